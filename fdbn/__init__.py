@@ -1,0 +1,19 @@
+"""Dynamic Bayesian networks, one per action, learned from a log of decisions."""
+
+from fdbn.lazy import exports
+
+_HOMES = {
+    "InputError": "fdbn.errors",
+    "Learner": "fdbn.learners",
+    "Log": "fdbn.log",
+    "MDP": "fdbn.mdp",
+    "Model": "fdbn.model",
+    "Policy": "fdbn.policy",
+    "Space": "fdbn.space",
+    "from_networks": "fdbn.networks",
+    "learn": "fdbn.learners",
+    "load": "fdbn.storage",
+    "read_log": "fdbn.reading",
+}
+__all__ = list(_HOMES)
+__getattr__ = exports(__name__, _HOMES)

@@ -1,0 +1,32 @@
+"""The errors that users are meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the fix; the command line exits with 2."""
+
+
+class TooLargeError(InputError):
+    """The job is past one of the limits in `fdbn.limits`."""
+
+
+class ConvergenceError(RuntimeError):
+    """A solver stopped before it reached its tolerance."""
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names joined by commas, cut short when there are many."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    choices = list(valid)
+    nearest = difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    options = f" Choose from: {listing(choices)}." if choices else " There are none to choose from."
+    return InputError(f"Unknown {kind} {str(name)!r}.{hint}{options}")

@@ -1,0 +1,25 @@
+"""When two spellings are one label: `0`, `"0"` and `0.0` are, as are `True` and `"TRUE"`."""
+
+import re
+from decimal import Context, Decimal
+
+# A leading zero marks a code such as 007, which stays text.
+_NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
+_EXACT = Context(prec=1000)
+
+
+def label_key(value: object) -> str:
+    """The text that all spellings of a label share."""
+    text = str(value).strip()
+    if _NUMBER.fullmatch(text):
+        number = Decimal(text).normalize(_EXACT)
+        return format(number, "f") if number else "0"
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def label_order(label: str) -> tuple[int, float, list[str | int], str]:
+    """A sort key: numbers by value, then text with its digits read as numbers (m2 before m10)."""
+    if _NUMBER.fullmatch(label):
+        return 0, float(label), [], label
+    parts = re.split(r"([0-9]{1,18})", label.casefold())
+    return 1, 0.0, [int(part) if i % 2 else part for i, part in enumerate(parts)], label

@@ -1,0 +1,14 @@
+"""Limits of size. Each is checked before the memory is allocated; docs/limits.md lists them."""
+
+from fdbn.errors import TooLargeError
+
+CPD_CELLS = 2**24
+TENSOR_CELLS = 2**28
+LISTED_STATES = 2**20
+
+
+def require(size: int, limit: int, what: str, fix: str) -> None:
+    """Refuse a `size` past `limit`. `what` says what is counted, `fix` what to do instead."""
+    if size > limit:
+        shown = f"{size:,}" if size < 10**15 else f"about 10^{len(str(size)) - 1}"
+        raise TooLargeError(f"Too large: {shown} {what}, and the limit is {limit:,}. {fix}")

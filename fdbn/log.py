@@ -1,0 +1,93 @@
+"""A log of decisions, as arrays of codes."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn.arrays import Bools, Floats, Ints
+from fdbn.space import Space, Variable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """One row per transition, in order of episode and then step.
+
+    `state` and `next_state` are (row, variable) codes, `MISSING` where a cell was empty. `reward`
+    is NaN where there was none. `step` rises by one between consecutive decisions of an episode.
+    `terminated` means that nothing follows; a cut-off is simply an episode's last row. `notes`
+    says, in sentences, what the reader dropped or changed.
+    """
+
+    space: Space
+    actions: tuple[str, ...]
+    state: Ints
+    action: Ints
+    reward: Floats
+    next_state: Ints
+    terminated: Bools
+    episode: Ints
+    step: Ints
+    source: str = "the log"
+    notes: tuple[str, ...] = field(default=())
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Log: {len(self):,} transitions in {self.episodes:,} episodes, "
+            f"{len(self.space)} variables, {len(self.actions)} actions>"
+        )
+
+    def _repr_html_(self) -> str:
+        from fdbn.display import log_html
+
+        return log_html(self)
+
+    @cached_property
+    def slots(self) -> Ints:
+        """States joined to their next states (row, slot)."""
+        return np.concatenate([self.state, self.next_state], axis=1)
+
+    @cached_property
+    def first(self) -> Bools:
+        """The rows that open an episode."""
+        return np.diff(self.episode, prepend=self.episode[:1] - 1) != 0
+
+    @cached_property
+    def follows(self) -> Bools:
+        """The rows that come directly after the row above them."""
+        return ~self.first & (np.diff(self.step, prepend=self.step[:1]) == 1)
+
+    @property
+    def episodes(self) -> int:
+        return int(self.first.sum())
+
+    @property
+    def starts(self) -> Ints:
+        """The episodes' first states or, in one long run, all states. Cells may be `MISSING`."""
+        return self.state[self.first] if self.episodes > 1 else self.state
+
+    def take(self, rows: Ints | Bools | slice) -> "Log":
+        """The log of some of the rows."""
+        columns = ("state", "action", "reward", "next_state", "terminated", "episode", "step")
+        parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in columns}
+        return replace(self, **parts)
+
+    def frame(self) -> pd.DataFrame:
+        """The log as a table of labels, in the transition form."""
+        n = len(self.space)
+        actions = np.array(Variable("action", self.actions).values)
+        return pd.concat(
+            [
+                pd.DataFrame({"episode": self.episode, "step": self.step}),
+                self.space.frame(self.state),
+                pd.DataFrame({"action": actions[self.action], "reward": self.reward}),
+                self.space.frame(self.next_state, range(n, 2 * n)),
+                pd.DataFrame({"terminated": self.terminated.astype(int)}),
+            ],
+            axis=1,
+        )

@@ -1,0 +1,166 @@
+"""The model: one two-slice Bayesian network per action, and which of its rows are known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from graphlib import TopologicalSorter
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn.arrays import Bools, Floats, Ints, choose
+from fdbn.cpd import CPD, Doubt
+from fdbn.operators.dense import transition_tensor
+from fdbn.space import CODE, Space, action_code
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """`cpds[action][variable]`. Actions that share a CPD hold the same object.
+
+    `details` is plain JSON data: the learner's name, its settings and its findings.
+    """
+
+    space: Space
+    actions: tuple[str, ...]
+    cpds: tuple[tuple[CPD, ...], ...]
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Model: {len(self.space)} variables, {len(self.actions)} actions>"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.space.names
+
+    def factor(self, action: object, variable: str) -> CPD:
+        """The arrays behind one CPD."""
+        return self.cpds[action_code(self.actions, action)][self.space.position(variable)]
+
+    def parents(self, action: object, variable: str) -> tuple[str, ...]:
+        """A variable's parents. One in the same slice is named `next_x`."""
+        return tuple(map(self.space.slot_name, self.factor(action, variable).parents))
+
+    def structure(self) -> dict[str, dict[str, list[str]]]:
+        """All parents, as `{action: {variable: [parent, ...]}}`."""
+        return {a: {x: list(self.parents(a, x)) for x in self.variables} for a in self.actions}
+
+    def candidates(self, action: object, variable: str) -> list[tuple[str, ...]]:
+        """The parent sets that the learner still has in play."""
+        cpd = self.factor(action, variable)
+        return [tuple(map(self.space.slot_name, c)) for c in cpd.candidates or [cpd.parents]]
+
+    def arc_probabilities(self, action: object, variable: str) -> dict[str, float]:
+        """Each possible parent's posterior probability, or else its share of the candidates."""
+        cpd = self.factor(action, variable)
+        arcs = cpd.arcs
+        if arcs is None:
+            sets = cpd.candidates or (cpd.parents,)
+            slots = np.array([slot for parents in sets for slot in parents], dtype=int)
+            arcs = np.bincount(slots, minlength=len(self.space)) / len(sets)
+        return {
+            self.space.slot_name(slot): float(p)
+            for slot, p in enumerate(arcs)
+            if slot < len(self.space) or p > 0
+        }
+
+    def sharing(self, variable: str) -> list[tuple[str, ...]]:
+        """The actions, grouped by the CPD of `variable` that they share."""
+        groups = self.groups[self.space.position(variable)]
+        return [tuple(self.actions[a] for a in actions) for actions in groups.values()]
+
+    @cached_property
+    def groups(self) -> list[dict[CPD, list[int]]]:
+        """For each variable, its distinct CPDs and the actions that use each."""
+        groups: list[dict[CPD, list[int]]] = [{} for _ in self.space.names]
+        for action, cpds in enumerate(self.cpds):
+            for cpd in cpds:
+                groups[cpd.variable].setdefault(cpd, []).append(action)
+        return groups
+
+    def network(self, action: object) -> "DiscreteBayesianNetwork":
+        """A new pgmpy network over `x_0` and `x_1`. `from_networks` turns edits into a model."""
+        from fdbn.networks import to_network
+
+        return to_network(self.space, self.cpds[action_code(self.actions, action)])
+
+    def networks(self) -> dict[str, "DiscreteBayesianNetwork"]:
+        return {action: self.network(action) for action in self.actions}
+
+    def states(self) -> pd.DataFrame:
+        """One row per state, in tensor order."""
+        return self.space.frame(self.space.states())
+
+    def transition_tensor(self) -> Floats:
+        """P(next state | state, action) as (action, state, next state)."""
+        return transition_tensor(self).transpose(0, 2, 1)
+
+    def known(self, states: Ints) -> Bools:
+        """The KWIK answer (state, action) for codes (state, variable): every factor is known."""
+        known = np.ones((len(states), len(self.actions)), dtype=bool)
+        for groups in self.groups:
+            for cpd, actions in groups.items():
+                if cpd.doubt is not None:
+                    known[:, actions] &= (self._doubt(cpd, states) == Doubt.NONE)[:, None]
+        return known
+
+    def why_unknown(self, state: Mapping[str, object], action: object) -> dict[str, str]:
+        """For each variable that is not known at this state and action, the reason."""
+        codes = self.space.encode(state)[None]
+        reasons = {}
+        for name, cpd in zip(
+            self.variables, self.cpds[action_code(self.actions, action)], strict=True
+        ):
+            doubt = self._doubt(cpd, codes)[0]
+            now = [slot for slot in cpd.parents if slot < len(self.space)]
+            where = self.space.describe(codes[0, now], now) or "any state"
+            if doubt == Doubt.FEW_DATA:
+                reasons[name] = f"too few transitions at {where}"
+            elif doubt == Doubt.DISAGREEMENT:
+                reasons[name] = f"the candidate parent sets disagree at {where}"
+        return reasons
+
+    def _doubt(self, cpd: CPD, states: Ints) -> Ints:
+        if cpd.doubt is None:
+            return np.zeros(len(states), dtype=int)
+        now = [slot for slot in cpd.parents if slot < len(self.space)]
+        # Same-slice parents can take values that never occur, so the best such row speaks for all.
+        doubt = cpd.doubt.reshape(self.space.count(now), -1).min(axis=1)
+        return doubt[self.space.rows(now, states)]
+
+    def sample(self, states: Ints, actions: Ints, rng: np.random.Generator) -> Ints:
+        """A next state (row, variable) for each state and action."""
+        n = len(self.space)
+        slots = np.zeros((len(states), 2 * n), dtype=CODE, order="F")
+        slots[:, :n] = states
+        for cpd, users in self._sampling_order:
+            rows = users[actions]
+            chances = cpd.table[self.space.rows(cpd.parents, slots)[rows]]
+            slots[rows, n + cpd.variable] = choose(chances, rng)
+        return slots[:, n:]
+
+    @cached_property
+    def _sampling_order(self) -> list[tuple[CPD, Bools]]:
+        """CPDs with the actions that use them, each after its same-slice parents."""
+        n = len(self.space)
+        # Actions may order the next slice differently, so a CPD is listed once per depth.
+        steps: dict[tuple[int, CPD], Bools] = {}
+        for action, cpds in enumerate(self.cpds):
+            peers = {cpd.variable: [s - n for s in cpd.parents if s >= n] for cpd in cpds}
+            depth: dict[int, int] = {}
+            for x in TopologicalSorter(peers).static_order():
+                depth[x] = 1 + max((depth[peer] for peer in peers[x]), default=0)
+                users = steps.setdefault((depth[x], cpds[x]), np.zeros(len(self.actions), bool))
+                users[action] = True
+        return [(key[1], steps[key]) for key in sorted(steps, key=lambda key: key[0])]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to one file, which `fdbn.load` reads."""
+        from fdbn.storage import save
+
+        save(self, path)

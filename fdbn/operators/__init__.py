@@ -1,0 +1,1 @@
+"""Transition operators: the one interface between a model and the exact planners."""

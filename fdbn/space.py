@@ -1,0 +1,175 @@
+"""Labelled variables and the state space that they span.
+
+Inside the library a state is a row of integer *codes*, one per variable, and `MISSING` marks an
+empty cell. A *slot* is a column of a state joined to its next state: with n variables, slot i is
+variable i now and slot n + i is the same variable one step later. Tables are indexed by the codes
+of their slots in C order (the last slot varies fastest), and so are states.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn import limits
+from fdbn.arrays import Ints
+from fdbn.errors import InputError, unknown
+from fdbn.labels import label_key
+
+MISSING = -1
+CODE = np.int16
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A name and its labels. A binned number also has `edges`: bin k is (edges[k-1], edges[k]]."""
+
+    name: str
+    labels: tuple[str, ...]
+    edges: tuple[float, ...] | None = None
+
+    @classmethod
+    def of(cls, name: str, values: Iterable[object]) -> "Variable":
+        """A variable from any values, which must be distinct as labels."""
+        variable = cls(str(name), tuple(str(value) for value in values))
+        if not variable.labels or len(variable._codes) < variable.size:
+            raise InputError(f"{name!r} needs one or more distinct values, got {variable.labels}.")
+        return variable
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def values(self) -> tuple[Any, ...]:
+        """The labels as Python shows them: integers if all are written as integers, else text."""
+        if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in self.labels):
+            return tuple(int(label) for label in self.labels)
+        return self.labels
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {label_key(label): code for code, label in enumerate(self.labels)}
+
+    def find(self, value: object) -> int:
+        """The code of a label, or of the bin that holds a raw number, or else `MISSING`."""
+        key = label_key(value)
+        if key in self._codes or self.edges is None:
+            return self._codes.get(key, MISSING)
+        number = pd.to_numeric(key, errors="coerce")
+        return MISSING if np.isnan(number) else int(np.searchsorted(self.edges, number))
+
+    def code(self, value: object) -> int:
+        """As `find`, but an unknown value is an error."""
+        code = self.find(value)
+        if code == MISSING:
+            kind = "action" if self.name == "action" else f"value of {self.name!r}:"
+            raise unknown(kind, value, self.labels)
+        return code
+
+
+@dataclass(frozen=True)
+class Space:
+    """The state variables, in order."""
+
+    variables: tuple[Variable, ...]
+
+    @classmethod
+    def of(cls, variables: Mapping[str, Iterable[object]]) -> "Space":
+        """A space from `{name: values}`."""
+        return cls(tuple(Variable.of(name, values) for name, values in variables.items()))
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(variable.size for variable in self.variables)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of states, which may be far past any machine integer."""
+        return math.prod(self.sizes)
+
+    def position(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("variable", name, self.names)
+        return self.names.index(name)
+
+    def slot_name(self, slot: int) -> str:
+        """A slot's column name in a log: `x` or `next_x`."""
+        return self.names[slot] if slot < len(self) else f"next_{self.names[slot - len(self)]}"
+
+    def shape(self, slots: Iterable[int]) -> tuple[int, ...]:
+        return tuple(self.sizes[slot % len(self)] for slot in slots)
+
+    def count(self, slots: Iterable[int]) -> int:
+        """How many combinations of values the slots have."""
+        return math.prod(self.shape(slots))
+
+    def rows(self, slots: Sequence[int], codes: Ints) -> Ints:
+        """For each row of `codes` (row, slot), its row in a table over `slots`."""
+        rows = np.zeros(len(codes), dtype=np.int64)
+        for slot, size in zip(slots, self.shape(slots), strict=True):
+            rows *= size
+            rows += codes[:, slot]
+        return rows
+
+    def combinations(self, slots: Sequence[int]) -> Ints:
+        """The codes (table row, position in `slots`) of every row of a table over `slots`."""
+        rest = np.arange(self.count(slots))
+        codes = np.empty((len(rest), len(slots)), dtype=CODE, order="F")
+        for column, size in reversed(list(enumerate(self.shape(slots)))):
+            rest, codes[:, column] = np.divmod(rest, size)
+        return codes
+
+    def index(self, states: Ints) -> Ints:
+        """Each state's place in `states()`."""
+        return self.rows(range(len(self)), states)
+
+    def states(self) -> Ints:
+        """Every state (state, variable), in tensor order."""
+        limits.require(
+            self.size, limits.LISTED_STATES, "states to list", "Use fewer variables or values."
+        )
+        return self.combinations(range(len(self)))
+
+    def frame(self, codes: Ints, slots: Sequence[int] | None = None) -> pd.DataFrame:
+        """Codes as a table of labels. Its columns are `slots`, by default the state variables."""
+        columns = {}
+        for column, slot in enumerate(range(len(self)) if slots is None else slots):
+            values = pd.Series(self.variables[slot % len(self)].values).array
+            columns[self.slot_name(slot)] = values.take(codes[:, column], allow_fill=True)
+        return pd.DataFrame(columns, index=pd.RangeIndex(len(codes)))
+
+    def encode(self, state: Mapping[str, object]) -> Ints:
+        """The codes of one state given as `{variable: label}`."""
+        for name in state.keys():  # noqa: SIM118 (a pandas row iterates over its values)
+            self.position(name)
+        for name in self.names:
+            if name not in state:
+                raise InputError(f"The state has no value for {name!r}. Give every variable.")
+        return np.array([v.code(state[v.name]) for v in self.variables], dtype=CODE)
+
+    def describe(self, codes: Iterable[int], slots: Sequence[int] | None = None) -> str:
+        """One row of codes in words: `pump=on, valve=shut`."""
+        slots = range(len(self)) if slots is None else slots
+        return ", ".join(
+            f"{self.slot_name(slot)}={self.variables[slot % len(self)].labels[code]}"
+            for slot, code in zip(slots, codes, strict=True)
+            if code != MISSING
+        )
+
+
+def action_code(actions: tuple[str, ...], action: object) -> int:
+    """An action's place in `actions`."""
+    return Variable("action", actions).code(action)

@@ -1,0 +1,15 @@
+"""Planning with learned networks: safe policy improvement offline, and agents online."""
+
+from fdbn.lazy import exports
+
+_HOMES = {
+    "Result": "spi.result",
+    "agent": "spi.agents",
+    "load_agent": "spi.agents",
+    "explore": "spi.agents",
+    "study": "spi.studies",
+    "improve": "spi.improvement",
+    "solve": "spi.planning",
+}
+__all__ = list(_HOMES)
+__getattr__ = exports(__name__, _HOMES)
