@@ -23,3 +23,20 @@ def label_order(label: str) -> tuple[int, float, list[str | int], str]:
         return 0, float(label), [], label
     parts = re.split(r"([0-9]{1,18})", label.casefold())
     return 1, 0.0, [int(part) if i % 2 else part for i, part in enumerate(parts)], label
+
+
+def escape(text: str) -> str:
+    """Text for a CSV cell: an apostrophe goes before what a spreadsheet would run as a formula."""
+    return f"'{text}" if _is_formula(text) else text
+
+
+def unescape(text: str) -> str:
+    """The reverse of `escape`."""
+    return text[1:] if text.startswith("'") and _is_formula(text) else text
+
+
+def _is_formula(text: str) -> bool:
+    # Looking past apostrophes keeps the escape reversible for a label that starts with one.
+    bare = text.lstrip("'")
+    risky = bare.startswith(("\t", "\r")) or bare.lstrip().startswith(("=", "+", "-", "@"))
+    return risky and not _NUMBER.fullmatch(bare)

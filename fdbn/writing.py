@@ -1,0 +1,60 @@
+"""Writing tables that a spreadsheet opens safely and that our readers read back unchanged."""
+
+from os import PathLike
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from fdbn import limits
+from fdbn.files import replacing
+from fdbn.labels import escape
+from fdbn.rewards import Rewards
+from fdbn.space import CODE, Space, Variable
+
+REWARD_ROWS = 2**24
+
+
+def write_csv(frame: pd.DataFrame, target: str | PathLike[str] | IO[str]) -> None:
+    """Write `frame`, without its index, to a stream, or whole or not at all to a path."""
+    if isinstance(target, str | PathLike):
+        with replacing(target) as draft:
+            _escaped(frame).to_csv(draft, index=False, lineterminator="\n")
+    else:
+        _escaped(frame).to_csv(target, index=False, lineterminator="\n")
+
+
+def _escaped(frame: pd.DataFrame) -> pd.DataFrame:
+    safe = frame.set_axis([escape(str(name)) for name in frame.columns], axis=1)
+    for place, kind in enumerate(frame.dtypes):
+        if not pd.api.types.is_numeric_dtype(kind):
+            codes, values = pd.factorize(frame.iloc[:, place])
+            texts = np.array([*(escape(str(value)) for value in values), ""], dtype=object)
+            safe.isetitem(place, texts[codes])
+    return safe
+
+
+def reward_tables(rewards: Rewards, space: Space, actions: tuple[str, ...]) -> pd.DataFrame:
+    """One reward table that holds all of `rewards`, over the columns that any part depends on."""
+    parts = (*rewards.terms, *rewards.ends)
+    slots = sorted({slot for part in parts for slot in part.slots})
+    by_action = not slots or any(len(part.table) > 1 for part in parts)
+    repeats = len(actions) if by_action else 1
+    limits.require(
+        space.count(slots) * repeats,
+        REWARD_ROWS,
+        "rows in the reward table",
+        "Use fewer variables, or one table for each part of the reward.",
+    )
+    keys = np.repeat(space.combinations(slots), repeats, axis=0)
+    taken = np.tile(np.arange(repeats), space.count(slots))
+    codes = np.zeros((len(keys), 2 * len(space)), dtype=CODE)
+    codes[:, slots] = keys
+    frame = space.frame(keys, slots)
+    if by_action:
+        frame["action"] = np.array(Variable("action", actions).values)[taken]
+    frame["reward"] = rewards.paid(space, codes, taken)
+    if rewards.ends:
+        ends = 1 - rewards.survival(space, codes, taken)
+        frame["terminated"] = ends.astype(int) if np.isin(ends, (0, 1)).all() else ends
+    return frame

@@ -1,0 +1,50 @@
+"""The flags that say how to read a log, shared by every command that takes one."""
+
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+
+@Parameter(name="*", group="Reading the log", negative=())
+@dataclass(frozen=True)
+class LogOptions:
+    """How to read the log.
+
+    Parameters
+    ----------
+    state
+        The state columns, as a,b,c. By default, those with a next_ column or, in a panel, all
+        that have no other role.
+    action
+        The action column. Several, as a,b, are taken together as one action.
+    reward
+        The reward column, or none.
+    episode
+        The column that says whose row it is, or none for one long run.
+    step
+        The column of numbers or dates that orders an episode's rows, or none for the file's order.
+    terminated
+        The column that is true where nothing follows, or none.
+    truncated
+        The column that is true where an episode was cut off, or none.
+    bins
+        Bin a number: x=5 for five quantiles, x=10,20,50 for edges, x=none to keep every value.
+        May be repeated.
+    late_reward
+        Each reward is recorded one row after the decision that earned it.
+    """
+
+    state: str | None = None
+    action: str | None = None
+    reward: str | None = None
+    episode: str | None = None
+    step: str | None = None
+    terminated: str | None = None
+    truncated: str | None = None
+    bins: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
+    late_reward: bool = False
+
+    def keywords(self) -> dict[str, Any]:
+        """The flags that were given, as options for `fdbn.read_log`."""
+        return {name: value for name, value in asdict(self).items() if value not in (None, False)}
