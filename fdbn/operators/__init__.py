@@ -1,1 +1,7 @@
 """Transition operators: the one interface between a model and the exact planners."""
+
+from fdbn.lazy import exports
+
+_HOMES = {"reachable": "fdbn.operators.sparse"}
+__all__ = list(_HOMES)
+__getattr__ = exports(__name__, _HOMES)

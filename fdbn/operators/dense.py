@@ -1,4 +1,4 @@
-"""The dynamics as one array. The state is the last axis, so that NumPy's inner loops are long."""
+"""The dynamics as one array."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,44 +10,57 @@ from fdbn import limits
 from fdbn.arrays import Floats, Ints
 from fdbn.operators.base import Chain, Operator
 from fdbn.rewards import Term
-from fdbn.space import Space
 
 if TYPE_CHECKING:
     from fdbn.model import Model
 
 
-def spread(space: Space, slots: Sequence[int], table: Floats, states: Ints) -> Floats:
-    """A table over `slots` (those of the state first) as (next x0, next x1, ..., state).
-
-    A next variable that is not among the slots has an axis of length 1.
-    """
-    n = len(space)
-    now = [slot for slot in slots if slot < n]
-    later = list(slots[len(now) :])
-    cells = table.reshape(space.count(now), -1).T[:, space.rows(now, states)]
-    cells = cells.reshape(*space.shape(later), -1).transpose(*np.argsort(later), len(later))
-    return cells.reshape(*(space.sizes[i] if n + i in later else 1 for i in range(n)), -1)
+def _take(cells: Floats, index: Ints, axis: int) -> Floats:
+    whole = np.array_equal(index, np.arange(cells.shape[axis]))
+    return cells if whole else cells.take(index, axis)
 
 
-def transition_tensor(model: "Model", ends: Sequence[Term] = ()) -> Floats:
-    """The chance (action, next state, state) of moving on without termination."""
+def transition_tensor(
+    model: "Model", ends: Sequence[Term] = (), states: Ints | None = None
+) -> Floats:
+    """The chance (action, next state, state) of moving on, among `states`, without termination."""
+    from fdbn.operators.factors import Factors, survival  # Numba is slow to import
+
     space, n = model.space, len(model.space)
+    size = space.size if states is None else len(states)
     limits.require(
-        len(model.actions) * space.size**2,
+        len(model.actions) * size**2,
         limits.TENSOR_CELLS,
         "cells in the transition tensor",
         "Use fewer variables or values, or work with the networks instead.",
     )
-    states = space.states()
-    tensor = np.empty((len(model.actions), space.size, space.size))
-    for action, cpds in enumerate(model.cpds):
-        product = np.ones(1)
-        for cpd in cpds:
-            product = product * spread(space, (*cpd.parents, n + cpd.variable), cpd.table, states)
-        for end in ends:
-            product *= spread(space, end.slots, 1 - end.of(action), states)
-        tensor[action] = product.reshape(space.size, space.size)
-    return tensor
+    states = space.states() if states is None else states
+    factors = Factors.of(model, survival(ends))
+    tensor = np.empty((len(model.actions), size, size))
+    for matrix, uses in zip(tensor, factors.uses, strict=True):
+        # Small factors are merged first, so that few passes over the matrix are needed.
+        batches: list[tuple[list[int], set[int]]] = []
+        for factor in uses:
+            scope = set(factors.slots[factor])
+            if batches and space.count(batches[-1][1] | scope) <= max(size**2 // 8, 256):
+                batches[-1][0].append(factor)
+                batches[-1][1].update(scope)
+            else:
+                batches.append(([factor], scope))
+        for k, (chosen, scope) in enumerate(batches):
+            order = tuple(sorted(scope))
+            now, later = [s for s in order if s < n], [s - n for s in order if s >= n]
+            cells = factors.merge(chosen, order).reshape(space.count(now), -1)
+            rows, columns = space.rows(now, states), space.rows(later, states)
+            if len(cells) > size:
+                cells = _take(_take(cells, rows, 0), columns, 1)
+            else:
+                cells = _take(_take(cells, columns, 1), rows, 0)
+            if k:
+                matrix *= cells
+            else:
+                matrix[...] = cells
+    return tensor.transpose(0, 2, 1)
 
 
 class DenseOperator(Operator):
@@ -63,8 +76,7 @@ class DenseOperator(Operator):
         return (self.tensor @ weights.T[:, :, None]).sum(axis=0)[:, 0]
 
     def chain(self, policy: Floats, discount: float) -> Chain:
-        weights = np.ascontiguousarray(policy.T)
-        return MatrixChain(np.einsum("ats,as->ts", self.tensor, weights).T, discount)
+        return MatrixChain((policy[:, None] @ self.tensor.transpose(2, 0, 1))[:, 0], discount)
 
 
 class MatrixChain(Chain):
