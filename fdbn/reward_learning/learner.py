@@ -1,0 +1,143 @@
+"""The reward and the chance of termination, each as a sum of small tables.
+
+The regression's columns are the action, then the slots: column c + 1 is slot c.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fdbn.arrays import Bools, Floats, Ints
+from fdbn.log import Log
+from fdbn.reward_learning.delay import delayed
+from fdbn.reward_learning.regression import Fit, Sample, Scope
+from fdbn.reward_learning.search import MAX_CELLS, Search
+from fdbn.rewards import Rewards, Term
+from fdbn.space import CODE, MISSING, Space
+
+# The tables are chosen on at most this many rows, and then fitted to at most that many.
+SEARCH_ROWS = 50_000
+FIT_ROWS = 500_000
+ENOUGH_ROWS = 200
+
+
+class RewardLearner:
+    """Learns from the rows given to `update`. Whatever `given` already says is not learned."""
+
+    def __init__(
+        self, space: Space, actions: tuple[str, ...], given: Rewards | None = None
+    ) -> None:
+        self.space, self.actions, self.given = space, actions, given
+        self._sizes = (len(actions), *space.sizes, *space.sizes)
+        self._logs: list[Log] = []
+        self._reward: Fit | None = None
+        self._end: Fit | None = None
+        self._fitted = 0
+
+    def update(self, log: Log) -> None:
+        self._logs.append(log)
+
+    def mean(self) -> Rewards:
+        return self._rewards(None)
+
+    def draw(self, rng: np.random.Generator) -> Rewards:
+        return self._rewards(rng)
+
+    def check(self, log: Log) -> list[dict[str, Any]]:
+        """A finding, as `fdbn.assumptions` gives them, if learned rewards depend on an earlier step."""
+        if self.given or self._reward is None or self._reward.exact:
+            return []
+        return delayed(log, self.mean())
+
+    def _rewards(self, rng: np.random.Generator | None) -> Rewards:
+        if self._fitted < len(self._logs):
+            self._refit()
+        terms, ends = (self.given.terms, self.given.ends) if self.given else ((), ())
+        if self._reward:
+            terms = tuple(map(self._term, self._reward.scopes, self._reward.tables(rng)))
+        if self._end:
+            ends = (self._chance(self._end.scopes, self._end.tables(rng)),)
+        return Rewards(terms, ends)
+
+    def _refit(self) -> None:
+        self._fitted = len(self._logs)
+        actions, slots, reward, ended = (
+            np.concatenate([getattr(log, name) for log in self._logs])
+            for name in ("action", "slots", "reward", "terminated")
+        )
+        rows = _thinned(np.arange(len(actions)), FIT_ROWS)
+        codes = np.column_stack([actions[rows].astype(CODE), slots[rows]])
+        reward, ended = reward[rows], ended[rows]
+        n = len(self.space)
+        if (codes[ended, 1 + n :] == MISSING).all(axis=1).any():
+            # The log does not say where episodes ended, so the next state would hide those rows.
+            codes[:, 1 + n :] = 0
+        paid = ~np.isnan(reward)
+        if self.given is None and paid.any():
+            self._reward = self._fit(codes[paid], reward[paid], self._reward, joined=False)
+        if not (self.given and self.given.ends) and ended.any():
+            self._end = self._fit(codes, ended.astype(float), self._end, joined=True)
+
+    def _fit(self, codes: Ints, target: Floats, last: Fit | None, joined: bool) -> Fit:
+        """Search for the tables, unless those of the `last` fit still explain everything."""
+        if last and last.exact:
+            fit = self._fit_scopes(codes, target, last.scopes, last.ratio)
+            # Few rows are fitted exactly by wrong tables too, so search again as they double.
+            if fit.exact and int(np.log2(fit.sample.total)) == int(np.log2(last.sample.total)):
+                return fit
+
+        def allowed(scopes: Iterable[Scope]) -> bool:
+            return not joined or sample.size(_union(scopes)) <= MAX_CELLS
+
+        rows = _thinned(np.flatnonzero(_usable(codes, range(codes.shape[1]))), SEARCH_ROWS)
+        sample = Sample.of(_filled(codes[rows]), self._sizes, target[rows])
+        found = Search(sample, allowed).run(last.scopes if last and not last.exact else ((),))
+        if len(rows) == len(codes):
+            return found
+        return self._fit_scopes(codes, target, found.scopes, found.ratio)
+
+    def _fit_scopes(
+        self, codes: Ints, target: Floats, scopes: tuple[Scope, ...], ratio: float
+    ) -> Fit:
+        columns = list(_union(scopes))
+        rows = _usable(codes, columns)
+        # Blanking the other columns lets equal rows merge.
+        kept = np.zeros_like(codes[rows])
+        kept[:, columns] = _filled(codes[rows][:, columns])
+        return Fit(Sample.of(kept, self._sizes, target[rows]), scopes, ratio)
+
+    def _term(self, scope: Scope, table: Floats) -> Term:
+        slots = tuple(column - 1 for column in scope if column)
+        return Term(slots, table.reshape(-1, self.space.count(slots)))
+
+    def _chance(self, scopes: tuple[Scope, ...], tables: list[Floats]) -> Term:
+        """The sum of the tables as one table of probabilities."""
+        union = _union(scopes)
+        total = np.zeros([self._sizes[column] for column in union])
+        for scope, table in zip(scopes, tables, strict=True):
+            total += table.reshape([self._sizes[c] if c in scope else 1 for c in union])
+        return self._term(union, total.clip(0, 1))
+
+
+def _union(scopes: Iterable[Scope]) -> Scope:
+    return tuple(sorted({column for scope in scopes for column in scope}))
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    """At most `most` of the rows, always the same ones."""
+    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
+
+
+def _usable(codes: Ints, columns: Iterable[int]) -> Bools:
+    """The rows that are whole in `columns` or, if those are too few, all rows."""
+    whole = (codes[:, list(columns)] != MISSING).all(axis=1)
+    return whole | (whole.sum() < min(ENOUGH_ROWS, len(codes) / 2))
+
+
+def _filled(codes: Ints) -> Ints:
+    """Empty cells take their column's most common value, and their error counts as noise."""
+    if not (codes == MISSING).any():
+        return codes
+    modes = [np.bincount(column[column != MISSING], minlength=1).argmax() for column in codes.T]
+    return np.where(codes == MISSING, np.array(modes, dtype=CODE), codes)

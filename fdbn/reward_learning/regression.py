@@ -1,0 +1,123 @@
+"""Bayesian regression of a number on a sum of small tables.
+
+y = Σ_k table_k[values of the columns in scope k] + noise, with every cell ~ N(0, τ²) and the noise
+~ N(0, σ²). A cell that no row touches keeps its prior, which is how a draw admits that it has never
+seen a combination. The design has one 1 per row and table, so everything is sparse.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from fdbn.arrays import Floats, Ints
+from fdbn.state_index import distinct
+
+Scope = tuple[int, ...]
+
+# σ²/τ² for a target that the tables fit exactly. It keeps the linear system well conditioned.
+EXACT = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct rows of `codes` (row, column), each with its targets' count, mean and scatter."""
+
+    codes: Ints
+    sizes: tuple[int, ...]
+    count: Floats
+    mean: Floats
+    scatter: Floats
+
+    @classmethod
+    def of(cls, codes: Ints, sizes: tuple[int, ...], target: Floats) -> "Sample":
+        rows, place, count = distinct(codes, sizes)
+        mean = np.bincount(place, target) / count
+        scatter = np.bincount(place, (target - mean[place]) ** 2)
+        return cls(np.asfortranarray(rows), sizes, count.astype(float), mean, scatter)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.count.sum())
+
+    @cached_property
+    def centre(self) -> float:
+        return float(self.count @ self.mean / self.total)
+
+    @cached_property
+    def variance(self) -> float:
+        """τ²: the variance of the target itself."""
+        spread = self.count @ (self.mean - self.centre) ** 2 + self.scatter.sum()
+        return max(float(spread / self.total), (1e-9 * self.centre) ** 2, 1e-200)
+
+    def size(self, scope: Scope) -> int:
+        return math.prod(self.sizes[column] for column in scope)
+
+    def cells(self, scope: Scope) -> Ints:
+        """Each row's cell in a table over `scope`."""
+        cells = np.zeros(len(self.codes), dtype=np.int64)
+        for column in scope:
+            cells *= self.sizes[column]
+            cells += self.codes[:, column]
+        return cells
+
+
+class Fit:
+    """The posterior of the tables over `scopes`, and the `evidence` (log likelihood) for them.
+
+    `ratio` is a first guess at σ²/τ², which is then fitted to the residuals.
+    """
+
+    def __init__(self, sample: Sample, scopes: tuple[Scope, ...], ratio: float = 0.1) -> None:
+        self.sample, self.scopes = sample, scopes
+        self._ends = np.cumsum([sample.size(scope) for scope in scopes])
+        cells = np.stack([sample.cells(scope) for scope in scopes], axis=1)
+        cells[:, 1:] += self._ends[:-1]
+        self._design = sparse.csr_array(
+            (np.ones(cells.size), cells.ravel(), np.arange(0, cells.size + 1, len(scopes))),
+            shape=(len(cells), self._ends[-1]),
+        )
+        weighted = (self._design * sample.count[:, None]).T.tocsr()
+        self._gram = (weighted @ self._design).tocsc()
+        self._moment = weighted @ (sample.mean - sample.centre)
+        for _ in range(6):
+            self._solve(ratio)
+            # At the optimum σ² is the penalised squared error per row.
+            ratio = max(self._error / sample.total / sample.variance, EXACT)
+            if 0.5 < ratio / self.ratio < 2:
+                break
+
+    def _solve(self, ratio: float) -> None:
+        sample, cells = self.sample, len(self._moment)
+        self.ratio = ratio
+        system = self._gram + ratio * sparse.eye_array(cells, format="csc")
+        self._factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        self._weights = self._factors.solve(self._moment)
+        self.residual: Floats = sample.mean - sample.centre - self._design @ self._weights
+        self._squares = sample.count * self.residual**2 + sample.scatter
+        self._error = float(self._squares.sum() + ratio * self._weights @ self._weights)
+        noise = ratio * sample.variance
+        volume = np.log(np.abs(self._factors.U.diagonal())).sum() - cells * np.log(ratio)
+        self.evidence = -0.5 * float(sample.total * np.log(noise) + volume + self._error / noise)
+
+    @property
+    def exact(self) -> bool:
+        """Whether nothing is left to explain."""
+        return self.ratio < 2 * EXACT
+
+    def tables(self, rng: np.random.Generator | None = None) -> list[Floats]:
+        """One flat table per scope: the posterior mean or, given `rng`, a draw."""
+        weights = self._weights.copy()
+        if rng is not None:
+            # Solving with the data and the prior both perturbed gives an exact posterior draw.
+            # Rows that scatter more than the rest, as rare large losses do, are perturbed more.
+            noise = self.ratio * self.sample.variance
+            spread = np.sqrt(np.maximum(noise * self.sample.count, self._squares))
+            data = self._design.T @ (spread * rng.standard_normal(len(spread)))
+            prior = self.ratio * np.sqrt(self.sample.variance) * rng.standard_normal(len(weights))
+            weights += self._factors.solve(data + prior)
+        weights[: self._ends[0]] += self.sample.centre
+        return np.split(weights, self._ends[:-1])

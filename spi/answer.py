@@ -1,0 +1,55 @@
+"""The short answer that `fdbn improve` prints."""
+
+from typing import Any
+
+HEADLINES = {
+    "improved": "IMPROVED: switch to the new policy.",
+    "keep-baseline": "KEEP BASELINE: change nothing.",
+    "unverified": "UNVERIFIED: a new policy, with no check that it is better.",
+}
+SHOWN = 3
+
+
+def answer(summary: dict[str, Any]) -> str:
+    """The verdict, the gain, what changes and what limits it."""
+    lines = [HEADLINES[summary["verdict"]], summary["reason"], ""]
+    before, change = summary["baseline_value"], summary["change"]
+    if change is None:
+        lines.append(
+            f"Baseline value  {before:.4g} (total discounted reward, in the learned model)"
+        )
+        lines += _listed("More data on", [_need(pair) for pair in summary["needs_data"][:SHOWN]])
+    else:
+        gain = f"Expected gain   {summary['expected_gain']:+.4g}"
+        if summary["confidence"] is not None:
+            gain += f", and at least {summary['improvement_lower_bound']:+.4g}"
+        lines += [
+            f"{gain} (total discounted reward)",
+            f"Value           {before:.4g} now, {summary['policy_value']:.4g} with the new policy "
+            "(in the learned model)",
+            f"Change          {change['share_of_decisions']:.0%} of decisions",
+        ]
+        if change["variables"]:
+            names = ", ".join(entry["variable"] for entry in change["variables"][:5])
+            lines.append(f"Turns most on   {names}")
+        lines += _listed("For example", [_example(state) for state in change["states"][:SHOWN]])
+    return "\n".join(lines + _listed("Limits", summary["limits"]))
+
+
+def _listed(title: str, items: list[str]) -> list[str]:
+    return [f"{title if i == 0 else '':<16}{item}" for i, item in enumerate(items)]
+
+
+def _state(state: dict[str, str]) -> str:
+    cells = [f"{name}={label}" for name, label in state.items()]
+    return " ".join(cells if len(cells) <= 10 else [*cells[:6], "..."])
+
+
+def _need(pair: dict[str, Any]) -> str:
+    return f"{pair['action']} at {_state(pair['state'])} (logged {pair['uses']} times)"
+
+
+def _example(entry: dict[str, Any]) -> str:
+    old, new = entry["baseline"], entry["policy"]
+    action = max(new, key=lambda a: new[a] - old[a])
+    return f"{action} {old[action]:.0%} -> {new[action]:.0%} at {_state(entry['state'])}"

@@ -1,0 +1,1 @@
+"""The default improvement: the support rule, candidate policies, and acceptance by a bound."""

@@ -1,0 +1,135 @@
+"""The baseline estimated from the log, and where it avoids each action.
+
+A smooth estimate would spread an action into the very states where the real baseline shuns it. So
+every condition on up to three variables is also checked for an action that is missing from it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from fdbn.arrays import Floats, Ints
+from fdbn.log import Log
+from fdbn.policy import Policy
+from fdbn.rewards import Term
+from fdbn.space import MISSING, Space
+from fdbn.state_index import distinct
+from spi.safety.support import USES
+
+# An avoided action is taken at most this often, and at most a tenth as often as usual.
+AVOIDED = 0.01
+CONDITION_CELLS = 2**16
+SCAN_BUDGET = 1e9
+FIT_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimatedBaseline(Policy):
+    """A softmax of the `logits`, over the actions that no term of `suspicion` closes.
+
+    It is its own `Support`. `suspicion` is the evidence, past its threshold, that the real baseline
+    avoids an action under a condition.
+    """
+
+    space: Space
+    actions: tuple[str, ...]
+    logits: tuple[Term, ...]
+    suspicion: tuple[Term, ...]
+
+    @classmethod
+    def of(cls, log: Log) -> "EstimatedBaseline":
+        return cls(log.space, log.actions, _logits(log), _suspicion(log))
+
+    @property
+    def baseline(self) -> Policy:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Estimated baseline: {len(self.actions)} actions>"
+
+    def __call__(self, states: Ints) -> Floats:
+        logits = sum(term.table.T[self.space.rows(term.slots, states)] for term in self.logits)
+        return softmax(np.where(self.caps(states) > 0, logits, -np.inf), axis=1)
+
+    def caps(self, states: Ints) -> Floats:
+        """1 for an open action and 0 for a closed one. If all are closed, the least suspect opens."""
+        worst = np.zeros((len(states), len(self.actions)))
+        for term in self.suspicion:
+            np.maximum(worst, term.table.T[self.space.rows(term.slots, states)], out=worst)
+        return (worst <= worst.min(axis=1, keepdims=True)).astype(float)
+
+
+def _logits(log: Log) -> tuple[Term, ...]:
+    """Multinomial logistic regression of the action on each variable's value."""
+    log = log.take(slice(None, None, -(-len(log) // FIT_ROWS)))
+    space, width = log.space, len(log.actions)
+    states, place, _ = distinct(log.state, space.sizes)
+    uses = np.zeros((len(states), width))
+    np.add.at(uses, (place, log.action), 1)
+    starts = np.cumsum([1, *space.sizes])
+    rows, variables = np.nonzero(states != MISSING)
+    cells = starts[variables] + states[rows, variables] - 1
+    values = sparse.csr_array((np.ones(len(rows)), (rows, cells)), (len(states), starts[-1] - 1))
+    design = sparse.hstack([np.ones((len(states), 1)), values], format="csr")
+    visits = uses.sum(axis=1, keepdims=True)
+    # Scaling by the counts lets L-BFGS treat rare and common values alike.
+    scale = 1 / np.sqrt(1 + design.T @ visits / width)
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        weights = flat.reshape(-1, width) * scale
+        chances = log_softmax(design @ weights, axis=1)
+        slope = design.T @ (visits * np.exp(chances) - uses) + weights
+        return (weights**2).sum() / 2 - (uses * chances).sum(), (slope * scale).ravel()
+
+    start = np.zeros(starts[-1] * width)
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    tables = np.split((best.x.reshape(-1, width) * scale).T, starts[:-1], axis=1)
+    return tuple(map(Term, [(), *((x,) for x in range(len(space)))], tables))
+
+
+def _suspicion(log: Log) -> tuple[Term, ...]:
+    """For each condition, the log odds that an action is avoided there, where they are high."""
+    space, width = log.space, len(log.actions)
+    columns, _, count = distinct(
+        np.column_stack([log.state, log.action]), (*space.sizes, len(log.actions))
+    )
+    columns = np.asfortranarray(columns)
+    gaps = columns == MISSING
+    totals = np.bincount(log.action, minlength=width)[:, None]
+    # An action with too few uses is closed everywhere; the rarer, the more firmly.
+    terms = [Term((), np.where(totals < USES, 1e6 * (USES - totals), 0.0))]
+    scopes: list[tuple[int, ...]] = [()]
+    for size in (1, 2, 3):
+        wider = sorted({tuple(sorted({*s, x})) for s in scopes for x in range(len(space))})
+        wider = [s for s in wider if len(s) == size and space.count(s) * width <= CONDITION_CELLS]
+        threshold = THRESHOLD(len(space), size)
+        strongest = {}
+        for scope in wider:
+            cells = space.rows(scope, columns) + space.count(scope) * columns[:, -1].astype(int)
+            whole = ~gaps[:, scope].any(axis=1)
+            uses = np.bincount(cells[whole], count[whole], space.count(scope) * width)
+            odds = _avoidance(uses.reshape(width, -1))
+            strongest[scope] = odds.max()
+            if strongest[scope] > threshold:
+                terms.append(Term(scope, np.maximum(odds - threshold, 0)))
+        # When not every larger condition can be tried, the most suspect ones are extended.
+        affordable = int(SCAN_BUDGET / (len(columns) * len(space) * (size + 1))) + 1
+        scopes = sorted(strongest, key=lambda s: -strongest[s])[:affordable]
+    return tuple(terms)
+
+
+def THRESHOLD(n: int, size: int) -> float:
+    return 2 + math.log(max(math.comb(n, size), 1)) / 2
+
+
+def _avoidance(uses: Floats) -> Floats:
+    """Log odds (action, cell) of "avoided here" against "as common here as elsewhere"."""
+    visits = uses.sum(axis=0)
+    usual = (uses.sum(axis=1, keepdims=True) - uses + 0.5) / (visits.sum() - visits + len(uses))
+    rare = np.minimum(AVOIDED, usual / 10)
+    odds = uses * np.log(rare / usual) + (visits - uses) * (np.log1p(-rare) - np.log1p(-usual))
+    return np.where(uses < USES, odds, -np.inf)

@@ -1,0 +1,92 @@
+"""The default improvement, from what was learned to a verdict."""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from fdbn import assumptions, limits
+from fdbn.learners import Posterior
+from fdbn.operators import reachable
+from fdbn.space import MISSING
+from fdbn.state_index import distinct
+from fdbn.tabular import cost
+from spi.account import needs_data
+from spi.job import Job
+from spi.result import Result
+from spi.safety.acceptance import Engine, choose
+from spi.safety.behaviour import EstimatedBaseline
+from spi.safety.beliefs import Beliefs
+from spi.safety.exact import Exact
+from spi.safety.support import GivenSupport, Support
+from spi.summary import conclude
+
+PLANNERS = ("auto", "exact", "approximate")
+# Seconds per Bellman backup past which solving every draw exactly takes too long.
+EXACT_BACKUP = 0.03
+FEW_STATES = 4096
+# A gain this small beside the values themselves is rounding.
+ROUNDING = 1e-6
+
+
+def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
+    """Return the best candidate if its gain is above 0 at `confidence`, and else the baseline."""
+    support: Support
+    if isinstance(job.baseline, EstimatedBaseline) and job.logged:
+        support = job.baseline
+    else:
+        support = GivenSupport.of(job.log, job.baseline)
+    findings = assumptions.check(job.log, job.model) + job.rewards.check(job.log)
+    posterior = cast(Posterior, job.learner)
+    beliefs = Beliefs(
+        job.log, job.discount, job.learned, posterior, job.rewards, support, job.logged, findings
+    )
+    engine = _engine(beliefs, planner, job.rng)
+    choice = choose(engine, beliefs, confidence, job.rng)
+    value = engine.value(choice.policy, job.learned)
+    gain = float(engine.gains([choice.policy], job.learned, None)[0])
+    bound = min(choice.bound, gain)
+    improved = bound > ROUNDING * max(abs(value), abs(value - gain))
+    expected = float(choice.gains.mean())
+
+    if improved:
+        reason = f"The new policy beats the baseline with {confidence:.0%} confidence."
+    elif expected <= ROUNDING * abs(value):
+        reason = "No change that the log supports looks better than the baseline."
+    elif not all(finding["handled"] for finding in findings):
+        reason = "A change looks better, but the log breaks an assumption that its gain rests on."
+    else:
+        reason = "A change looks better, but the log is too small to rule out a loss."
+    return conclude(
+        job,
+        "improved" if improved else "keep-baseline",
+        reason,
+        choice.policy if improved else None,
+        baseline_value=value - gain,
+        policy_value=value if improved else value - gain,
+        expected_gain=expected if improved else 0.0,
+        improvement_lower_bound=bound if improved else min(bound, 0.0),
+        confidence=confidence,
+        planner=engine.name,
+        assumptions=findings,
+        needs_data=needs_data(job.log, support, engine.upside),
+    )
+
+
+def _engine(beliefs: Beliefs, planner: str, rng: np.random.Generator) -> Engine:
+    if planner != "approximate":
+        log, model = beliefs.log, beliefs.learned.model
+        budget = EXACT_BACKUP if planner == "auto" else math.inf
+        if cost(beliefs.mean.model) <= budget and model.space.size <= limits.LISTED_STATES:
+            return Exact(beliefs, rng, model.space.states())
+        seen = np.concatenate(
+            [beliefs.learned.starts, log.state[(log.state != MISSING).all(axis=1)]]
+        )
+        states = reachable(model, distinct(seen, model.space.sizes)[0], FEW_STATES)
+        if states is not None:
+            return Exact(beliefs, rng, states)
+        if planner == "exact":
+            return Exact(beliefs, rng, model.space.states())
+    from spi.approximate import Approximate
+
+    return Approximate(beliefs, rng)

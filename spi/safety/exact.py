@@ -1,0 +1,98 @@
+"""Candidate policies and their gains, where the states can be listed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fdbn.arrays import Floats, Ints
+from fdbn.bellman import Plan, policy_iteration
+from fdbn.mdp import MDP
+from fdbn.policy import Policy, TablePolicy
+from fdbn.progress import track
+from fdbn.state_index import StateIndex
+from fdbn.tabular import Tabular, tabulate
+from spi.methods import fill
+from spi.safety.beliefs import Beliefs
+
+SPREAD_DRAWS = 24
+# Draws differ from each other by far more than this error in solving them.
+TOLERANCE = 1e-7
+# An action may gain probability only if it beats the baseline by this many standard deviations.
+CAUTION = (0.5, 1.5)
+
+
+class Exact:
+    """An `Engine` that solves each world exactly, on the given `states`."""
+
+    name = "exact"
+
+    def __init__(self, beliefs: Beliefs, rng: np.random.Generator, states: Ints) -> None:
+        self.beliefs, self.discount = beliefs, beliefs.discount
+        self.states = states
+        problem = tabulate(beliefs.mean.model, beliefs.mean.rewards, beliefs.mean.starts, states)
+        self._index = StateIndex(self.states, beliefs.log.space.sizes)
+        self._baseline = beliefs.support.baseline(self.states)
+        self._caps = beliefs.support.caps(self.states)
+        self._tables: dict[Policy, Floats] = {}
+
+        first = self._plan(problem, self._caps, self._baseline)
+        errors = np.array(
+            [
+                self._advantage(
+                    self._tabulate(beliefs.draw(rng)).q(first.values, self.discount) - first.q
+                )
+                for _ in track(range(SPREAD_DRAWS), "Weighing the evidence")
+            ],
+            dtype=np.float32,
+        )
+        self._spread = errors.std(axis=0)
+        # The draws' mean error brings in the structures other than the most probable one.
+        self._problem = replace(problem, rewards=problem.rewards + errors.mean(axis=0))
+        self._bold = self._plan(self._problem, self._caps, first.policy)
+
+    def _tabulate(self, world: MDP) -> Tabular:
+        return tabulate(world.model, world.rewards, world.starts, self.states, TOLERANCE)
+
+    def _plan(self, problem: Tabular, caps: Floats, policy: Floats) -> Plan:
+        return policy_iteration(problem, self.discount, partial(fill, caps=caps), policy)
+
+    def _advantage(self, q: Floats) -> Floats:
+        return q - (self._baseline * q).sum(axis=1, keepdims=True)
+
+    def _table(self, policy: Policy) -> Floats:
+        if policy not in self._tables:
+            self._tables[policy] = policy(self.states)
+        return self._tables[policy]
+
+    def candidates(self) -> list[Policy]:
+        tables = [self._bold.policy]
+        for caution in CAUTION:
+            clear = self._advantage(self._bold.q) > caution * self._spread
+            caps = np.where(clear, self._caps, self._baseline)
+            tables.append(self._plan(self._problem, caps, self._baseline).policy)
+        model, baseline = self.beliefs.learned.model, self.beliefs.support.baseline
+        covered = baseline.covers(self.states)
+        return [
+            TablePolicy.over(
+                model.space, model.actions, self.states[covered], table[covered], baseline
+            )
+            for table in tables
+        ]
+
+    def gains(
+        self, policies: Sequence[Policy], world: MDP, rng: np.random.Generator | None
+    ) -> Floats:
+        problem, logged = self._tabulate(world), self.beliefs.logged
+        values = [problem.values(self._table(policy), self.discount) for policy in policies]
+        if logged is None:
+            return np.array(values) @ problem.start - problem.value(self._baseline, self.discount)
+        visits = logged.visits(len(world.actions), rng)
+        return np.array([logged.gain(problem, v, self.discount, visits) for v in values])
+
+    def value(self, policy: Policy, world: MDP) -> float:
+        return self._tabulate(world).value(self._table(policy), self.discount)
+
+    def upside(self, states: Ints) -> Floats:
+        return (self._advantage(self._bold.q) + 2 * self._spread)[self._index.find(states)]

@@ -1,0 +1,76 @@
+"""Comparing a policy with the behaviour that made the log, without a model of that behaviour.
+
+By the performance difference lemma, V(π) − V(π_b) = Σ_t γᵗ·E[V_π(s_t) − Q_π(s_t, a_t)], with the
+expectation over π_b's own trajectories. The log is a sample of those.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdbn.arrays import Floats, Ints
+from fdbn.log import Log
+from fdbn.space import MISSING
+from fdbn.state_index import StateIndex, distinct
+from fdbn.tabular import Tabular
+
+# Decisions this far apart in one episode are resampled as if independent.
+BLOCK = 40
+MAX_ROWS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class LoggedBehaviour:
+    """Logged decisions: each one's `place` in `states`, its `action`, `weight` and `block`."""
+
+    sizes: tuple[int, ...]
+    states: Ints
+    place: Ints
+    action: Ints
+    weight: Floats
+    block: Ints
+
+    @classmethod
+    def of(cls, log: Log, discount: float) -> "LoggedBehaviour":
+        episode = np.cumsum(log.first) - 1
+        age = log.step - log.step[log.first][episode]
+        weight = _weights(log, age, discount)
+        block = np.cumsum(log.first | (np.diff(age // BLOCK, prepend=0) != 0)) - 1
+        kept = (log.state != MISSING).all(axis=1) & (block % -(-len(log) // MAX_ROWS) == 0)
+        states, place, _ = distinct(log.state[kept], log.space.sizes)
+        scale = weight.sum() / max(weight[kept].sum(), 1e-300)
+        return cls(
+            log.space.sizes, states, place, log.action[kept], weight[kept] * scale, block[kept]
+        )
+
+    def visits(self, actions: int, rng: np.random.Generator | None = None) -> Floats:
+        """Discounted visits (state, action). With `rng`, a Bayesian bootstrap draw of them."""
+        weight = self.weight
+        if rng is not None and len(weight):
+            weight = weight * rng.exponential(size=self.block[-1] + 1)[self.block]
+            weight *= self.weight.sum() / weight.sum()
+        cells = self.place * actions + self.action
+        return np.bincount(cells, weight, len(self.states) * actions).reshape(-1, actions)
+
+    def gain(
+        self, problem: Tabular, values: Floats, discount: float, visits: Floats | None = None
+    ) -> float:
+        """How far a policy with `values` (state,) in `problem` beats the logged decisions."""
+        visits = self.visits(problem.rewards.shape[1]) if visits is None else visits
+        rows = StateIndex(problem.states, self.sizes).find(self.states)
+        regret = values[rows, None] - problem.q(values, discount)[rows]
+        return float((visits * regret)[rows >= 0].sum())
+
+
+def _weights(log: Log, age: Ints, discount: float) -> Floats:
+    """Each row's share of the discounted visits from the start."""
+    if log.episodes == 1:  # every state is a start, so every row is as good as any other
+        return np.full(len(log), 1 / len(log) / (1 - discount * (1 - log.terminated.mean())))
+    weight = discount ** age.astype(float) / log.episodes
+    cut = np.roll(log.first, -1) & ~log.terminated
+    if cut.any():
+        # The steps after a cut-off were never logged. The late steps stand in for them.
+        late = age >= (np.median(age[cut]) + 1) // 2
+        lifetime = 1 / (1 - discount * (1 - log.terminated[late].mean()))
+        weight[late] += discount * weight[cut].sum() * lifetime / late.sum()
+    return weight
