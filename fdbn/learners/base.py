@@ -1,13 +1,15 @@
 """The protocol that every learner follows."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from fdbn.arrays import Ints
+from fdbn.cpd import CPD
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.space import Space
+from fdbn.space import CODE, Space
 
 
 class Learner(ABC):
@@ -42,3 +44,37 @@ class Posterior(Protocol):
 
     def draw(self, rng: np.random.Generator) -> Model:
         """One model from the posterior."""
+
+
+class PerAction(Learner):
+    """A learner whose actions share no data, so that an update leaves the others' CPDs alone."""
+
+    def start(self, space: Space, actions: tuple[str, ...]) -> None:
+        super().start(space, actions)
+        self._cpds: dict[int, tuple[CPD, ...]] = {}
+
+    def update(self, log: Log) -> None:
+        for action in np.unique(log.action).tolist():
+            self.observe(action, np.ascontiguousarray(log.slots[log.action == action], dtype=CODE))
+            self._cpds.pop(action, None)
+
+    def model(self) -> Model:
+        actions = range(len(self.actions))
+        for action in actions:
+            if action not in self._cpds:
+                self._cpds[action] = self.network(action)
+        return Model(
+            self.space, self.actions, tuple(map(self._cpds.__getitem__, actions)), self.details()
+        )
+
+    @abstractmethod
+    def observe(self, action: int, slots: Ints) -> None:
+        """Learn from one action's transitions (row, slot), in the log's order."""
+
+    @abstractmethod
+    def network(self, action: int) -> tuple[CPD, ...]:
+        """One action's CPDs, in arrays that later updates leave alone."""
+
+    def details(self) -> dict[str, Any]:
+        """The learner's name and settings, as JSON data."""
+        return {"learner": type(self).__name__}

@@ -1,0 +1,35 @@
+"""The learner that assumes no structure: one next-state distribution per state and action.
+
+The chain rule writes that distribution as a network, in which each variable depends on the whole
+state and on the next values of the variables before it.
+"""
+
+from fdbn import limits
+from fdbn.learners.kwik.fixed import FixedStructure, Structure
+from fdbn.learners.kwik.thresholds import samples_needed
+
+
+class Flat(FixedStructure):
+    """A state and action are known once they have been seen `min_count` (m) times."""
+
+    name = "flat"
+
+    def __init__(
+        self, min_count: int | None = None, accuracy: float | None = None, risk: float | None = None
+    ) -> None:
+        super().__init__(min_count, accuracy, risk)
+
+    def structure(self) -> Structure:
+        limits.require(
+            self.space.size**2,
+            limits.CPD_CELLS,
+            "pairs of states for the flat learner to count",
+            "Use fewer variables or values, or the default learner.",
+        )
+        n = len(self.space)
+        return [[tuple(range(n + x)) for x in range(n)] for _ in self.actions]
+
+    def derived_counts(self, accuracy: float, parameters: int) -> list[int]:
+        states = self.space.size
+        needed = samples_needed(accuracy, states, states * len(self.actions), self.risk)
+        return [needed] * len(self.space)
