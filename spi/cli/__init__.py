@@ -1,0 +1,64 @@
+"""The `fdbn` command. Each subcommand's module loads only when it is called."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from fdbn.errors import ConvergenceError, InputError
+
+COMMANDS = {
+    "demo": ("demo:demo", "Improve a policy on a built-in example."),
+    "inspect": ("inspect:inspect", "Show how a log is read, and what it holds."),
+    "improve": ("improve:improve", "Find a better policy from a log, safely."),
+    "act": ("act:act", "Print a result's policy for some states."),
+    "learn": ("models:learn", "Learn one network per action from a log."),
+    "show": ("models:show", "Print a model's parents and tables."),
+    "export": ("exchange:export", "Write a model's networks for other tools."),
+    "import": ("exchange:import_", "Make a model from a folder of networks."),
+    "plan": ("exchange:plan", "Find the optimal policy of a model taken as true."),
+    "simulate": ("worlds:simulate", "Write a log, baseline and rewards from a benchmark domain."),
+    "evaluate": ("worlds:evaluate", "Give a policy's exact value in a benchmark domain."),
+    "explore": ("explore:explore", "Let an agent learn while it acts."),
+    "study": ("study:study", "Compare learners or agents over many repetitions."),
+}
+
+app = App(
+    name="fdbn",
+    help="Learn dynamic Bayesian networks from a log of decisions, and improve the policy safely.",
+    version=lambda: version("fdbn"),
+    help_format="plaintext",
+    default_parameter=Parameter(negative_iterable=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for place, (name, (home, purpose)) in enumerate(COMMANDS.items()):
+    app.command(f"spi.cli.{home}", name=name, help=purpose, sort_key=place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. The exit status is 0 for an answer, 2 for bad input and 1 for a failure."""
+    try:
+        status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except CycloptsError as error:
+        command = " ".join(("fdbn", *(error.command_chain or ())))
+        return _fail(f"{error} See `{command} --help`.", 2)
+    except InputError as error:
+        return _fail(str(error), 2)
+    except ConvergenceError as error:
+        return _fail(str(error), 1)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 130)
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python flushes once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status if isinstance(status, int) else 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"fdbn: {message}", file=sys.stderr)
+    return status
