@@ -68,7 +68,7 @@ def write_archive(
 ) -> None:
     """Write JSON data and named arrays, whole or not at all. Equal content gives equal bytes."""
     check_target(path, kind)
-    header = json.dumps({"kind": kind, "version": VERSION, "meta": meta}, default=_plain)
+    header = json.dumps({"kind": kind, "version": VERSION, "meta": meta}, default=plain)
     size = sum(np.asarray(array).nbytes + 128 for array in arrays.values()) + len(header)
     limits.require(size, UNPACKED_BYTES, f"bytes in the {kind}", "Use fewer variables or values.")
     with (
@@ -214,7 +214,8 @@ def _header(archive: zipfile.ZipFile, path: str | PathLike[str]) -> dict[str, An
     return json.loads(archive.read(HEADER))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The `default` for `json.dumps` that writes NumPy values as plain ones."""
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     raise TypeError(f"{value!r} is not JSON data")

@@ -1,9 +1,9 @@
 """The learners, by name."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from fdbn.learners.base import Learner, Posterior
-from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.registry import build
 
@@ -17,23 +17,30 @@ LEARNERS = {
     "sla": "fdbn.learners.sla:SLA",
 }
 
-__all__ = ["LEARNERS", "Learner", "Posterior", "learn", "make_learner"]
+__all__ = ["LEARNERS", "Learner", "Posterior", "default_learner", "learn", "make_learner"]
+
+
+def default_learner(options: Mapping[str, Any]) -> str:
+    """The learner to use when none is named."""
+    return "known-parents" if options.get("parents") is not None else "bayes"
 
 
 def make_learner(learner: str | type[Learner] | Learner | None = None, **options: Any) -> Learner:
     """A learner from its name or class. With none given, `parents=` picks `known-parents`."""
-    if learner is None:
-        learner = "known-parents" if "parents" in options else "bayes"
-    return build("learner", learner, LEARNERS, options)
+    return build("learner", learner or default_learner(options), LEARNERS, options)
 
 
 def learn(log: Any, learner: str | type[Learner] | Learner | None = None, **options: Any) -> Model:
-    """Learn one network per action from a `Log`, a DataFrame or a file. The default is `bayes`."""
-    chosen = make_learner(learner, **options)
-    if not isinstance(log, Log):
-        from fdbn.reading import read_log
+    """Learn one network per action from a `Log`, a DataFrame or a file. The default is `bayes`.
 
-        log = read_log(log)
+    `options` go to the learner, apart from those that `read_log` takes.
+    """
+    from fdbn.reading import LOG_OPTIONS, read_inputs
+
+    options = {name: value for name, value in options.items() if value is not None}
+    reading = {name: options.pop(name) for name in LOG_OPTIONS if name in options}
+    chosen = make_learner(learner, **options)
+    log = read_inputs(log, **reading).log
     chosen.start(log.space, log.actions)
     chosen.update(log)
     return chosen.model()

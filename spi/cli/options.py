@@ -131,3 +131,8 @@ class DomainOptions(Options):
     def keywords(self) -> dict[str, Any]:
         """The flags that were given, as options for `domains.make`."""
         return {name.removeprefix("domain_"): value for name, value in super().keywords().items()}
+
+
+def given(*groups: Any) -> dict[str, Any]:
+    """The keywords of several groups of flags. A group of which none was given is None."""
+    return {name: value for group in groups if group for name, value in group.keywords().items()}

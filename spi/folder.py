@@ -1,0 +1,104 @@
+"""The result folder: writing it, and reading its policy back."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fdbn import limits, storage
+from fdbn.errors import InputError
+from fdbn.folders import check_folder, replacing_folder
+from fdbn.policy import Policy, TablePolicy
+from fdbn.reading import read_policy
+from fdbn.writing import write_csv
+from spi.result import Result
+
+KIND = "result"
+TABLE, SUMMARY, MODEL, REPORT = "policy.csv", "summary.json", "model.fdbn", "report.html"
+# A policy that cannot be listed: tables over some states or variables, then a function.
+ROWS, FUNCTION = "policy-rows.fdbn", "policy.fdbn"
+FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, FUNCTION)
+
+
+def check_out(out: str | PathLike[str]) -> None:
+    """Refuse a folder that a result could not be saved in, before the work is done."""
+    check_folder(out, KIND, FILES)
+
+
+def save_result(result: Result, out: str | PathLike[str]) -> None:
+    """Write a result in place of any earlier one. Files that are not a result's stay."""
+    from spi.report import page
+
+    with replacing_folder(out, KIND, FILES) as draft:
+        if result.policy is not None:
+            write_policy(result.policy, draft)
+        write_json(result.summary, draft / SUMMARY)
+        result.model.save(draft / MODEL)
+        (draft / REPORT).write_text(page(result), encoding="utf-8")
+
+
+def write_json(data: Any, path: Path) -> None:
+    text = json.dumps(data, indent=2, ensure_ascii=False, default=storage.plain)
+    path.write_text(f"{text}\n", encoding="utf-8")
+
+
+def write_policy(policy: Policy, folder: Path) -> None:
+    """Write policy.csv or, if the states are too many to list, what `load_policy` needs."""
+    if policy.space.size <= limits.LISTED_STATES:
+        write_csv(policy.table(), folder / TABLE)
+        return
+    layers: list[TablePolicy] = []
+    rest: Policy | None = policy
+    while isinstance(rest, TablePolicy):
+        layers.append(rest)
+        rest = rest.otherwise
+    if layers:
+        meta = {"scopes": [layer.scope for layer in layers], "continues": rest is not None}
+        arrays = {f"keys{k}": layer.keys for k, layer in enumerate(layers)}
+        arrays |= {f"chances{k}": layer.chances for k, layer in enumerate(layers)}
+        storage.write_archive(folder / ROWS, "policy table", meta, arrays)
+    if rest is not None:
+        from spi.approximate import save_policy
+
+        save_policy(rest, folder / FUNCTION)
+
+
+def load_policy(folder: str | PathLike[str]) -> Policy:
+    """The policy of a result folder."""
+    folder = Path(folder)
+    if not (folder / MODEL).is_file():
+        raise InputError(
+            f"{folder} is not a result folder: it has no {MODEL}. "
+            "Give the folder that `fdbn improve --out` wrote."
+        )
+    if (folder / TABLE).exists():
+        model = storage.load(folder / MODEL)
+        return read_policy(folder / TABLE, model.space, model.actions)
+    if (folder / ROWS).exists():
+        return _load_rows(folder)
+    if (folder / FUNCTION).exists():
+        return _load_function(folder)
+    raise InputError(
+        f"{folder} holds no policy. When the verdict is keep-baseline and no baseline was given, "
+        f"the answer is to change nothing: see {SUMMARY}."
+    )
+
+
+def _load_rows(folder: Path) -> Policy:
+    model = storage.load(folder / MODEL)
+    meta, arrays = storage.read_archive(folder / ROWS, "policy table")
+    with storage.reading(folder / ROWS, "policy table"):
+        policy = _load_function(folder) if meta["continues"] else None
+        for k, scope in reversed(list(enumerate(meta["scopes"]))):
+            keys = arrays[f"keys{k}"]
+            chances = arrays[f"chances{k}"].reshape(len(keys), len(model.actions))
+            policy = TablePolicy(model.space, model.actions, tuple(scope), keys, chances, policy)
+        if policy is None:
+            raise ValueError("expected a table")
+    return policy
+
+
+def _load_function(folder: Path) -> Policy:
+    from spi.approximate import load_policy
+
+    return load_policy(folder / FUNCTION)

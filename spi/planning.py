@@ -1,0 +1,169 @@
+"""Planning in a model that is taken as true.
+
+With Q = r + γ·P·V, policy iteration alternates exact evaluation and a greedy step, value iteration
+repeats V ← max_a Q, and a finite horizon applies that backup once per step.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn import limits
+from fdbn.arrays import Floats, Ints
+from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
+from fdbn.errors import ConvergenceError, InputError, unknown
+from fdbn.mdp import MDP
+from fdbn.model import Model
+from fdbn.policy import Policy, TablePolicy
+from fdbn.reading import read_policy, read_rewards, read_states
+from fdbn.settings import number, whole
+from fdbn.tabular import Tabular
+
+MAX_SWEEPS = 100_000
+HORIZON_CELLS = 2**28
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """The optimal `value` from the start, and a `policy` that earns it.
+
+    `values` (state,) and `q` (state, action) are for the codes in `states`. With a finite horizon
+    they and `policy` are the first step's, and `schedule` holds every step's policy.
+    """
+
+    value: float
+    policy: Policy
+    states: Ints
+    values: Floats
+    q: Floats
+    iterations: int
+    schedule: tuple[Policy, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Solution: value {self.value:.6g} over {len(self.states):,} states>"
+
+
+def solve(
+    world: MDP | Model,
+    rewards: Any = None,
+    start: Any = None,
+    discount: float = 0.99,
+    *,
+    horizon: int | None = None,
+    solver: str = "policy-iteration",
+) -> Solution:
+    """The optimal policy of a domain, or of a model with `rewards` (one or more reward tables).
+
+    `start` is a table of equally likely states or one `{variable: value}`; for a model it defaults
+    to all states. `solver` may be "value-iteration". A `horizon` counts steps, and allows a
+    `discount` of 1.
+    """
+    if solver not in SOLVERS:
+        raise unknown("solver", solver, SOLVERS)
+    mdp = as_mdp(world, rewards, start)
+    problem = mdp.tabular
+
+    def policy(chances: Floats) -> Policy:
+        return TablePolicy.over(mdp.space, mdp.actions, problem.states, chances)
+
+    if horizon is None:
+        plan, schedule = SOLVERS[solver](problem, discount), []
+    else:
+        q = finite_horizon(problem, horizon, discount)
+        plan = Plan(greedy(q[0]), q[0].max(axis=1), q[0], horizon)
+        schedule = [policy(greedy(step)) for step in q]
+    value = float(problem.start @ plan.values)
+    return Solution(
+        value,
+        policy(plan.policy),
+        problem.states,
+        plan.values,
+        plan.q,
+        plan.iterations,
+        tuple(schedule),
+    )
+
+
+def evaluate(
+    world: MDP | Model, policy: Any, rewards: Any = None, start: Any = None, discount: float = 0.99
+) -> float:
+    """The exact value of a `Policy` or a policy table. The other arguments are as in `solve`."""
+    check_discount(discount)
+    mdp = as_mdp(world, rewards, start)
+    problem, chosen = mdp.tabular, read_policy(policy, mdp.space, mdp.actions)
+    chances, covered = chosen(problem.states), chosen.covers(problem.states)
+    if not covered.all():
+        lacking = np.where(covered, 0, problem.visits(chances, discount))
+        if lacking.max() > 1e-9:
+            state = mdp.space.describe(problem.states[lacking.argmax()])
+            raise InputError(f"The policy has no row for {state}, which it can reach. Add the row.")
+    return problem.value(chances, discount)
+
+
+def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
+    """A decision process from a model, or from a domain with its rewards or start replaced."""
+    if isinstance(world, MDP):
+        if rewards is None and start is None:
+            return world
+        model, paid, starts = world.model, world.rewards, world.starts
+    elif not isinstance(world, Model):
+        raise InputError(f"Cannot plan in {world!r}. Give a model, or a domain from domains.make.")
+    elif rewards is None:
+        raise InputError("A model has no rewards of its own. Give a reward table as rewards=.")
+    else:
+        model, starts = world, world.space.states() if start is None else np.empty(0, dtype=int)
+    if rewards is not None:
+        paid = read_rewards(rewards, model.space, model.actions)
+    if start is not None:
+        if isinstance(start, Mapping | pd.Series):
+            start = [dict(start)]
+        starts = read_states(pd.DataFrame(start) if isinstance(start, list) else start, model.space)
+        if not len(starts):
+            raise InputError("The table of start states is empty. Give at least one state.")
+    return MDP(model, paid, starts)
+
+
+def value_iteration(
+    problem: Tabular, discount: float, tolerance: float = 1e-9, max_sweeps: int = MAX_SWEEPS
+) -> Plan:
+    """A policy within `tolerance` (a share of the values' size) of the best, and its exact value."""
+    check_discount(discount)
+    values = np.zeros(len(problem.states))
+    # Termination leads to one more state, whose value of 0 never changes.
+    ends = bool((problem.operator.expect(np.ones(len(values))) < 1 - 1e-12).any())
+    for sweep in range(1, max_sweeps + 1):
+        q = problem.q(values, discount)
+        change = q.max(axis=1) - values
+        values += change
+        span = np.ptp(np.append(change, 0) if ends else change)
+        if discount * span <= tolerance * (1 - discount) * np.abs(values).max():
+            policy = greedy(q)
+            values = problem.values(policy, discount, values)
+            return Plan(policy, values, problem.q(values, discount), sweep)
+    raise ConvergenceError(
+        f"Value iteration did not converge in {max_sweeps:,} sweeps. Use policy iteration."
+    )
+
+
+def finite_horizon(problem: Tabular, horizon: int, discount: float = 1.0) -> Floats:
+    """Optimal action values (step, state, action) of a process that stops after `horizon` steps."""
+    number("discount", discount, most=1)
+    cells = whole("horizon", horizon) * problem.rewards.size
+    limits.require(cells, HORIZON_CELLS, "action values over the horizon", "Shorten the horizon.")
+    q = np.empty((horizon, *problem.rewards.shape))
+    q[-1] = problem.rewards
+    for step in reversed(range(horizon - 1)):
+        q[step] = problem.q(q[step + 1].max(axis=1), discount)
+    return q
+
+
+SOLVERS = {"policy-iteration": policy_iteration, "value-iteration": value_iteration}
+
+
+def gap_closed(value: float, baseline: float, optimal: float) -> float:
+    """0 at the baseline's value and 1 at the optimum. NaN if the baseline is already optimal."""
+    gap = optimal - baseline
+    return (value - baseline) / gap if gap > 1e-9 * abs(optimal) else float("nan")
