@@ -45,10 +45,9 @@ class RewardLearner:
         return self._rewards(rng)
 
     def check(self, log: Log) -> list[dict[str, Any]]:
-        """A finding, as `fdbn.assumptions` gives them, if learned rewards depend on an earlier step."""
-        if self.given or self._reward is None or self._reward.exact:
-            return []
-        return delayed(log, self.mean())
+        """A finding, as in `fdbn.assumptions`, if learned rewards depend on the step before."""
+        rewards = self.mean()
+        return delayed(log, rewards) if self._reward and not self._reward.exact else []
 
     def _rewards(self, rng: np.random.Generator | None) -> Rewards:
         if self._fitted < len(self._logs):

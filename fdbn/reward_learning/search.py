@@ -56,7 +56,7 @@ class Search:
             if pruned is fit:
                 break
             fit = pruned
-        return fit
+        return self.underpin(fit)
 
     def grow(self, fit: Fit) -> Fit | None:
         """A better fit with more tables, trying the simplest additions first."""
@@ -108,6 +108,19 @@ class Search:
                     fit = trial
                     queue += addition
                     break
+        return fit
+
+    def underpin(self, fit: Fit) -> Fit:
+        """Add coarser tables beneath those with unseen cells, to predict what is in them."""
+        queue = [
+            s for s in fit.scopes if len(np.unique(self.sample.cells(s))) < self.sample.size(s)
+        ]
+        while queue:
+            scope = queue.pop()
+            for coarser in combinations(scope, len(scope) - 1):
+                if coarser not in fit.scopes:
+                    fit = self._better(fit, [*fit.scopes, coarser])
+                    queue += [coarser] * (coarser in fit.scopes)
         return fit
 
     def _better(self, fit: Fit, scopes: list[Scope]) -> Fit:
