@@ -1,0 +1,41 @@
+"""Planning over T steps, with R-max's bonus for pairs that are not known.
+
+    Q_t(s, a) = t·R_max                                if (s, a) is not known,
+                R(s, a) + E[max_a′ Q_{t−1}(s′, a′)]    otherwise.
+
+Where an episode can end, it may do so after one step, so a negative R_max counts only once.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fdbn.arrays import Bools, Floats, Ints
+from fdbn.rewards import Rewards
+from fdbn.space import Space
+from fdbn.tabular import Tabular
+
+HORIZON = 20
+
+
+def optimistic_values(
+    problem: Tabular, horizon: int, known: Bools, max_reward: float, may_end: bool
+) -> Iterator[Floats]:
+    """Q_1 to Q_T, each (state, action)."""
+    later = max(max_reward, 0) if may_end else max_reward
+    values = np.zeros(len(problem.states))
+    for left in range(horizon):
+        q = np.where(known, problem.q(values, 1), max_reward + left * later)
+        values = q.max(axis=1)
+        yield q
+
+
+def reward_range(space: Space, rewards: Rewards, states: Ints) -> tuple[float, float]:
+    """Bounds on one step's reward in any of `states`, whatever the next state."""
+    least = most = np.zeros((1, len(states)))
+    for term in rewards.terms:
+        now = [slot for slot in term.slots if slot < len(space)]
+        table = term.table.reshape(len(term.table), space.count(now), -1)
+        rows = space.rows(now, states)
+        least, most = least + table.min(axis=2)[:, rows], most + table.max(axis=2)[:, rows]
+    return float(least.min()), float(most.max())

@@ -1,0 +1,118 @@
+"""What users hand to an agent, checked and turned into codes."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn import limits
+from fdbn.arrays import Ints
+from fdbn.errors import InputError, listing
+from fdbn.log import Log
+from fdbn.rewards import Rewards
+from fdbn.space import CODE, MISSING, Space, Variable
+
+
+def problem(
+    variables: Any, actions: Any, rewards: Any, log: Any
+) -> tuple[Space, tuple[Any, ...], Rewards | None, Log | None]:
+    """The space, the actions as given, the rewards and the log, which supplies what is left out."""
+    from fdbn.reading import read_inputs, read_rewards
+
+    if log is not None:
+        complete = variables is not None and actions is not None
+        log = read_inputs(log, rewards=None if complete else rewards).log
+        variables = log.space if variables is None else variables
+        actions = Variable("action", log.actions).values if actions is None else actions
+    if variables is None or actions is None:
+        raise InputError("An agent needs variables={name: values} and actions=[...], or a log=.")
+    space, actions = _space(variables), _values("actions", actions)
+    labels = Variable.of("action", actions).labels
+    fix = "Use fewer variables or values: an agent plans on all states."
+    limits.require(space.size, limits.LISTED_STATES, "states", fix)
+    return (
+        space,
+        actions,
+        None if rewards is None else read_rewards(rewards, space, labels),
+        None if log is None else _recoded(log, space, labels),
+    )
+
+
+def _space(variables: Any) -> Space:
+    if isinstance(variables, Space):
+        return variables
+    if not isinstance(variables, Mapping) or not variables:
+        raise InputError(f"variables is {variables!r}. Give a dict such as {{'pump': [0, 1]}}.")
+    return Space.of({name: _values(repr(name), values) for name, values in variables.items()})
+
+
+def _values(what: str, values: Any) -> tuple[Any, ...]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be a list of values, and is {values!r}.")
+    # A set's order changes between processes, and with it the seeded run.
+    return tuple(sorted(values, key=str) if isinstance(values, set | frozenset) else values)
+
+
+def _recoded(log: Log, space: Space, actions: tuple[str, ...]) -> Log:
+    """`log` in the codes of an agent, whose variables and labels may stand in another order."""
+    if set(log.space.names) != set(space.names):
+        raise InputError(
+            f"{log.source} has the variables {listing(log.space.names)}, and the agent has "
+            f"{listing(space.names)}. They must be the same."
+        )
+
+    def translate(codes: Ints, old: Variable, new: Variable) -> Ints:
+        table = np.full(old.size + 1, MISSING, dtype=CODE)
+        for code in np.unique(codes[codes != MISSING]):
+            try:
+                table[code] = new.code(old.labels[code])
+            except InputError as error:
+                raise InputError(f"In {log.source}: {error}") from None
+        return table[codes]
+
+    def states(codes: Ints) -> Ints:
+        places = map(log.space.position, space.names)
+        columns = [
+            translate(codes[:, place], log.space.variables[place], variable)
+            for place, variable in zip(places, space.variables, strict=True)
+        ]
+        return np.stack(columns, axis=1)
+
+    return replace(
+        log,
+        space=space,
+        actions=actions,
+        state=states(log.state),
+        action=translate(log.action, Variable("action", log.actions), Variable("action", actions)),
+        next_state=states(log.next_state),
+    )
+
+
+def state_codes(space: Space, state: Any) -> Ints:
+    """A state given as `{variable: value}`, or as its values in the order of the variables."""
+    if isinstance(state, Mapping | pd.Series):
+        return space.encode({str(name): value for name, value in state.items()})
+    listed = isinstance(state, list | tuple | np.ndarray)
+    values = np.ravel(np.array(state, dtype=object)) if listed else [state]
+    if state is None or len(values) != len(space):
+        raise InputError(
+            f"The state is {state!r}. Give a dict with a value for each of {listing(space.names)}, "
+            "also for the state in which an episode ends."
+        )
+    return space.encode(dict(zip(space.names, values, strict=True)))
+
+
+def finite(name: str, value: Any) -> float:
+    if not isinstance(value, Real | np.bool_) or not math.isfinite(value):
+        raise InputError(f"{name} is {value!r}. It must be a finite number.")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, Real | np.bool_) or value not in (0, 1):
+        raise InputError(f"{name} is {value!r}. It must be True or False.")
+    return bool(value)

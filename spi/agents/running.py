@@ -1,0 +1,117 @@
+"""Running an agent in a domain or a Gymnasium environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
+
+from fdbn import limits
+from fdbn.arrays import Bools, Floats, Ints, Seed
+from fdbn.bellman import policy_iteration
+from fdbn.experience import Experience
+from fdbn.log import Log
+from fdbn.mdp import MDP
+from fdbn.progress import track
+from fdbn.registry import resolve, settings_of
+from fdbn.settings import whole
+from fdbn.space import Variable
+from fdbn.tabular import tabulate
+from fdbn.worlds import Simulation, make_world, seed_number
+from spi.agents import AGENTS
+from spi.agents import agent as make_agent
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+STEPS = 10**7
+REGRET_DISCOUNT = 0.99
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Exploration(Log):
+    """The log of a run, with the `agent` as the run left it.
+
+    `regret` (row,) is V*(s) − Q*(s, a) at discount 0.99, or None if the true model is not known.
+    """
+
+    agent: Any = None
+    regret: Floats | None = None
+
+    def take(self, rows: Ints | Bools | slice) -> "Exploration":
+        part: Any = super().take(rows)
+        return replace(part, regret=None if self.regret is None else self.regret[rows])
+
+    def plot(self, title: str | None = None) -> "Figure":
+        """Reward over time, and regret if it is known."""
+        from spi.agents.plot import plot
+
+        return plot(self.reward, self.regret, title)
+
+
+def explore(
+    world: Any,
+    agent: Any = "thompson",
+    steps: int = 3000,
+    seed: Seed = 0,
+    *,
+    episode_steps: int | None = None,
+    learn_rewards: bool = False,
+    watch: Callable[[int, Any], object] | None = None,
+    **options: Any,
+) -> Exploration:
+    """Let an agent act for `steps` in a domain (an `MDP`), or a Gymnasium environment or id.
+
+    `agent` is a name or a class, which gets the `options`, or any object with `act` and `observe`.
+    In a domain it is told the rewards unless `learn_rewards`, and the true parents if its learner
+    needs them. Episodes are cut off after `episode_steps`; in a domain whose episodes can end, by
+    default after its horizon. `watch(step, agent)` is called after each step, counted from 1.
+    """
+    limits.require(whole("steps", steps), STEPS, "steps", "Run the agent again to go on.")
+    seed, world = seed_number(seed), make_world(world)
+    mdp = world.mdp if isinstance(world, Simulation) else None
+    if episode_steps is None and mdp and mdp.rewards.ends:
+        episode_steps = mdp.horizon
+    actions = Variable("action", world.actions)
+    if isinstance(agent, str | type) or not hasattr(agent, "act"):
+        told = _told(mdp, agent, options, learn_rewards) if mdp else {}
+        options = (
+            {"variables": world.space, "actions": actions.values, "seed": seed} | told | options
+        )
+    agent = make_agent(agent, **options)
+
+    # A user's own agent need not tell a cut-off from any other step.
+    told_of_cuts = "truncated" in settings_of(agent.observe)
+
+    seen = Experience(world.space, world.actions)
+    run = world.run(lambda state: actions.code(agent.act(world.show(state))), seed, episode_steps)
+    for step in track(range(1, steps + 1), "Exploring"):
+        state, action, outcome = next(run)
+        seen.add(state, action, outcome)
+        agent.observe(
+            world.show(state),
+            actions.values[action],
+            outcome.reward,
+            world.show(outcome.state),
+            terminated=outcome.terminated,
+            **({"truncated": outcome.truncated} if told_of_cuts else {}),
+        )
+        if watch:
+            watch(step, agent)
+    log = seen.log()
+    columns = {field.name: getattr(log, field.name) for field in fields(log)}
+    return Exploration(**columns, agent=agent, regret=regret(mdp, log) if mdp else None)
+
+
+def regret(mdp: MDP, log: Log) -> Floats:
+    """V*(s) − Q*(s, a) for each row of a log in the domain's own codes."""
+    problem = tabulate(mdp.model, mdp.rewards, mdp.starts, mdp.space.states())
+    q = policy_iteration(problem, REGRET_DISCOUNT).q
+    return (q.max(axis=1, keepdims=True) - q)[mdp.space.index(log.state), log.action]
+
+
+def _told(mdp: MDP, agent: Any, options: dict[str, Any], learn_rewards: bool) -> dict[str, Any]:
+    """What the papers let an agent know about a domain."""
+    told: dict[str, Any] = {} if learn_rewards else {"rewards": mdp.rewards}
+    default = getattr(resolve("agent", agent, AGENTS), "default_learner", None)
+    if (options.get("learner") or default) == "known-parents":
+        told["parents"] = mdp.model.structure()
+    return told

@@ -1,0 +1,68 @@
+"""Posterior sampling: draw one model, act as if it were true for a while, and draw again."""
+
+import math
+from typing import Any
+
+from fdbn.arrays import Floats
+from fdbn.bellman import check_discount, policy_iteration
+from fdbn.errors import InputError
+from fdbn.learners import Posterior
+from fdbn.settings import whole
+from spi.agents import inputs
+from spi.agents.base import Agent
+from spi.agents.curiosity import Curiosity
+from spi.planning import finite_horizon
+
+DISCOUNT = 0.99
+# A draw lasts for the square root of the steps so far, or this share of them if that is longer.
+GROWTH = 0.02
+
+
+class Thompson(Agent):
+    """Plans for ever at `discount` or, if a `horizon` (T) is given, for T steps that recede."""
+
+    default_learner = "bayes"
+
+    def __init__(
+        self,
+        *arguments: Any,
+        discount: float | None = None,
+        horizon: int | None = None,
+        **options: Any,
+    ) -> None:
+        if horizon is not None and discount is not None:
+            raise InputError("thompson plans with a discount or a horizon. Give one of them.")
+        self.horizon = None if horizon is None else whole("horizon", horizon)
+        self.discount = inputs.finite("discount", DISCOUNT if discount is None else discount)
+        check_discount(self.discount)
+        super().__init__(*arguments, **options)
+        if not isinstance(self.learner, Posterior):
+            raise InputError("thompson needs a learner that draws models, such as bayes.")
+        self._posterior: Posterior = self.learner
+        self._curiosity = Curiosity(self.space, len(self.actions)) if self.rewards is None else None
+        self._due = 0.0
+        self._plan: Floats | None = None
+
+    def settings(self) -> dict[str, Any]:
+        own = {"horizon": self.horizon} if self.horizon else {"discount": self.discount}
+        return super().settings() | own
+
+    def review(self) -> None:
+        if self.steps < self._due:
+            return
+        fresh, rng = self.teach(), self.random("draw")
+        self._model, self._rewards = self._posterior.draw(rng), self.reward_learner.draw(rng)
+        if self._curiosity:
+            self._curiosity.update(fresh, self._rewards)
+            self._rewards = self._curiosity.added(self._rewards, rng)
+        self._due = self.steps + max(math.sqrt(self.steps), GROWTH * self.steps)
+        self._plan = None
+
+    def action_values(self) -> Floats:
+        if self._plan is None:
+            problem = self.compile(self._model, self._rewards)
+            if self.horizon is None:
+                self._plan = policy_iteration(problem, self.discount).q
+            else:
+                self._plan = finite_horizon(problem, self.horizon)[0]
+        return self._plan
