@@ -1,20 +1,32 @@
 """When two spellings are one label: `0`, `"0"` and `0.0` are, as are `True` and `"TRUE"`."""
 
 import re
+import unicodedata
+from collections.abc import Mapping
 from decimal import Context, Decimal
 
 # A leading zero marks a code such as 007, which stays text.
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _EXACT = Context(prec=1000)
+_TYPESET = str.maketrans({"\u00a0": " ", "\u2212": "-", "\u2018": "'", "\u2019": "'"})
+_TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
 def label_key(value: object) -> str:
     """The text that all spellings of a label share."""
     text = str(value).strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_TYPESET)
     if _NUMBER.fullmatch(text):
         number = Decimal(text).normalize(_EXACT)
         return format(number, "f") if number else "0"
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def truth(value: object, more: Mapping[str, bool] | None = None) -> bool | None:
+    """What a spelling of true or false, or one of `more`, says. None for any other label."""
+    key = label_key(value).lower()
+    return _TRUTHS.get(key, more.get(key) if more else None)
 
 
 def label_order(label: str) -> tuple[int, float, list[str | int], str]:

@@ -5,6 +5,14 @@ from fdbn.errors import TooLargeError
 CPD_CELLS = 2**24
 TENSOR_CELLS = 2**28
 LISTED_STATES = 2**20
+REWARD_CELLS = 2**24
+
+ROWS = 50_000_000
+COLUMNS = 5_000
+CELLS = 2_000_000_000
+VALUES = 30_000  # Codes have 16 bits.
+ACTIONS = 1_000
+WORKBOOK_BYTES = 200_000_000
 
 
 def require(size: int, limit: int, what: str, fix: str) -> None:

@@ -1,5 +1,6 @@
 """A log of decisions, as arrays of codes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,8 @@ class Log:
     `state` and `next_state` are (row, variable) codes, `MISSING` where a cell was empty. `reward`
     is NaN where there was none. `step` rises by one between consecutive decisions of an episode.
     `terminated` means that nothing follows; a cut-off is simply an episode's last row. `notes`
-    says, in sentences, what the reader dropped or changed.
+    says, in sentences, what the reader dropped or changed, and `layout` which column had which
+    role. `openings` are the episodes' first states, even where that row gave no transition.
     """
 
     space: Space
@@ -32,6 +34,8 @@ class Log:
     step: Ints
     source: str = "the log"
     notes: tuple[str, ...] = field(default=())
+    layout: Mapping[str, str] = field(default_factory=dict)
+    openings: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.action)
@@ -69,13 +73,15 @@ class Log:
     @property
     def starts(self) -> Ints:
         """The episodes' first states or, in one long run, all states. Cells may be `MISSING`."""
+        if self.openings is not None and len(self.openings):
+            return self.openings
         return self.state[self.first] if self.episodes > 1 else self.state
 
     def take(self, rows: Ints | Bools | slice) -> "Log":
         """The log of some of the rows."""
         columns = ("state", "action", "reward", "next_state", "terminated", "episode", "step")
         parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in columns}
-        return replace(self, **parts)
+        return replace(self, openings=None, **parts)
 
     def frame(self) -> pd.DataFrame:
         """The log as a table of labels, in the transition form."""

@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from fdbn.arrays import Bools, Floats, Ints
-from fdbn.errors import InputError
 from fdbn.space import Space
 from fdbn.state_index import StateIndex
 
 
 class Policy(ABC):
-    """Subclasses answer for codes; users ask with labels."""
+    """Subclasses answer for codes; users ask with labels.
+
+    `otherwise` is the policy, usually the baseline, for states that this one cannot answer.
+    """
 
     space: Space
     actions: tuple[str, ...]
+    otherwise: "Policy | None" = None
 
     @abstractmethod
     def __call__(self, states: Ints) -> Floats:
@@ -33,17 +36,16 @@ class Policy(ABC):
         """The states for which the policy has an answer of its own."""
         return np.ones(len(states), dtype=bool)
 
+    def depends_on(self) -> tuple[int, ...]:
+        """The variables whose values may matter."""
+        return tuple(range(len(self.space)))
+
     def probabilities(self, states: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
         """One column per action, for a table of states."""
-        from fdbn.reading import read_states
+        from fdbn.reading.states import answer
 
-        codes = read_states(states, self.space)
-        uncovered = np.flatnonzero(~self.covers(codes))
-        if len(uncovered):
-            state = self.space.describe(codes[uncovered[0]])
-            raise InputError(f"The policy has no row for {state}. Add it to the baseline.")
         index = states.index if isinstance(states, pd.DataFrame) else None
-        return pd.DataFrame(self(codes), columns=list(self.actions), index=index)
+        return pd.DataFrame(answer(self, states).chances, columns=list(self.actions), index=index)
 
     def table(self) -> pd.DataFrame:
         """The policy table: state columns, then one column per action."""
@@ -99,6 +101,11 @@ class TablePolicy(Policy):
             otherwise = self.otherwise or self.uniform(self.space, self.actions)
             chances[absent] = otherwise(states[absent])
         return chances
+
+    def depends_on(self) -> tuple[int, ...]:
+        return tuple(
+            sorted({*self.scope, *(self.otherwise.depends_on() if self.otherwise else ())})
+        )
 
     def covers(self, states: Ints) -> Bools:
         listed = self._index.find(states[:, self.scope]) >= 0

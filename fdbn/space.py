@@ -19,7 +19,7 @@ import pandas as pd
 from fdbn import limits
 from fdbn.arrays import Ints
 from fdbn.errors import InputError, unknown
-from fdbn.labels import label_key
+from fdbn.labels import label_key, truth
 
 MISSING = -1
 CODE = np.int16
@@ -59,10 +59,16 @@ class Variable:
     def find(self, value: object) -> int:
         """The code of a label, or of the bin that holds a raw number, or else `MISSING`."""
         key = label_key(value)
-        if key in self._codes or self.edges is None:
-            return self._codes.get(key, MISSING)
-        number = pd.to_numeric(key, errors="coerce")
-        return MISSING if np.isnan(number) else int(np.searchsorted(self.edges, number))
+        if key in self._codes:
+            return self._codes[key]
+        if self.edges is not None:
+            number = pd.to_numeric(key, errors="coerce")
+            return int(np.searchsorted(self.edges, float(key))) if np.isfinite(number) else MISSING
+        # Only in a variable that is nothing but true or false are TRUE, yes and 1 the same.
+        truths = [truth(label) for label in self.labels[:3]]
+        if truths in ([False, True], [True, False]) and truth(key) is not None:
+            return truths.index(truth(key))
+        return MISSING
 
     def code(self, value: object) -> int:
         """As `find`, but an unknown value is an error."""

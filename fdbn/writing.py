@@ -12,8 +12,6 @@ from fdbn.labels import escape
 from fdbn.rewards import Rewards
 from fdbn.space import CODE, Space, Variable
 
-REWARD_ROWS = 2**24
-
 
 def write_csv(frame: pd.DataFrame, target: str | PathLike[str] | IO[str]) -> None:
     """Write `frame`, without its index, to a stream, or whole or not at all to a path."""
@@ -42,7 +40,7 @@ def reward_tables(rewards: Rewards, space: Space, actions: tuple[str, ...]) -> p
     repeats = len(actions) if by_action else 1
     limits.require(
         space.count(slots) * repeats,
-        REWARD_ROWS,
+        limits.REWARD_CELLS,
         "rows in the reward table",
         "Use fewer variables, or one table for each part of the reward.",
     )

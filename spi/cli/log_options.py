@@ -33,6 +33,8 @@ class LogOptions:
         May be repeated.
     late_reward
         Each reward is recorded one row after the decision that earned it.
+    missing
+        The words that stand for an empty cell, as NA,-99, or none if every word is a label.
     """
 
     state: str | None = None
@@ -44,6 +46,7 @@ class LogOptions:
     truncated: str | None = None
     bins: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     late_reward: bool = False
+    missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
 
     def keywords(self) -> dict[str, Any]:
         """The flags that were given, as options for `fdbn.read_log`."""

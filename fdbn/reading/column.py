@@ -1,0 +1,161 @@
+"""A column of a table as its distinct values and one small code per cell.
+
+All later work is done on the distinct values, so it costs little however long the table is.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fdbn.arrays import Bools, Ints
+from fdbn.errors import InputError
+from fdbn.space import MISSING
+
+TEXT = "string[pyarrow]"
+_PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+
+
+@dataclass(eq=False)
+class Origin:
+    """What a table's columns share: its name, its rows' numbers, and notes on how it was read.
+
+    `separator` is that of a text file, and `decimal` the mark that its numbers prove, if any.
+    """
+
+    name: str
+    rows: pd.Index
+    form: str = "DataFrame"
+    separator: str | None = None
+    decimal: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def at(self, row: int) -> str:
+        return f"{self.name}, row {self.rows[row]}"
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def count(self, number: int | np.integer, noun: str, sentence: str) -> None:
+        """Note a `sentence` in which `{}` stands for the number and noun, unless there are none."""
+        if number:
+            self.note(sentence.replace("{}", counted(number, noun), 1))
+
+
+def counted(number: int | np.integer, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def small(codes: Any, size: int) -> Ints:
+    """`codes` of `size` values in the narrowest type that holds them."""
+    return np.asarray(codes).astype(np.min_scalar_type(-size - 1), copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`codes` index `values`, and are `MISSING` in empty cells. Every value occurs in some cell.
+
+    `categorical` says that the values came as categories, whose order is to be kept.
+    """
+
+    name: str
+    codes: Ints
+    values: pd.Index
+    origin: Origin
+    categorical: bool = False
+
+    @classmethod
+    def of(cls, name: str, cells: pd.Series, origin: Origin) -> "Column":
+        categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+        if categorical:
+            cells = cells.cat.remove_unused_categories()
+            codes, values = cells.cat.codes, cells.cat.categories
+        else:
+            if cells.dtype == object:  # It may hold lists, or both True and 1, which hash alike.
+                cells = cells.map(str, na_action="ignore")
+            codes, values = pd.factorize(cells)
+        return cls(name, small(codes, len(values)), values, origin, categorical).trimmed()
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype.kind not in "biufMm"
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The values as they would be written in a file."""
+        if self.is_text:
+            return self.values.tolist()
+        if self.values.dtype.kind in "Mm":
+            return self.values.astype(str).tolist()
+        values = self.values.to_numpy()
+        # Whole numbers become floats in pandas as soon as one cell is empty.
+        if (
+            values.dtype.kind == "f"
+            and ((np.abs(values) < 2**53) & (values == values.round())).all()
+        ):
+            values = values.astype(np.int64)
+        return [str(value) for value in values]
+
+    @cached_property
+    def counts(self) -> Ints:
+        """The number of cells that hold each value."""
+        return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.values))
+
+    def matches(self, pattern: str) -> Bools:
+        """The values that are text and match the whole of `pattern`."""
+        if not self.is_text:
+            return np.zeros(len(self.values), dtype=bool)
+        return np.asarray(self.values.str.fullmatch(f"(?:{pattern})"), dtype=bool)
+
+    def spread(self, per_value: Any, empty: Any) -> Any:
+        """One entry per cell, from one per value."""
+        per_value = np.asarray(per_value)
+        return np.append(per_value, np.array(empty, dtype=per_value.dtype))[self.codes]
+
+    def respelled(self, values: pd.Index) -> "Column":
+        """The column with new values, of which equal ones merge and null ones become empty."""
+        codes, distinct = pd.factorize(values)
+        cells = self.spread(small(codes, len(distinct)), MISSING)
+        return replace(self, codes=cells, values=distinct)
+
+    def emptied(self, values: Bools) -> "Column":
+        """The column with the cells that hold some of its values made empty."""
+        if not values.any():
+            return self
+        codes = small(np.where(values, MISSING, np.cumsum(~values) - 1), len(values))
+        return replace(self, codes=self.spread(codes, MISSING), values=self.values[~values])
+
+    def trimmed(self) -> "Column":
+        """The column with no spaces around its text."""
+        if not self.is_text:
+            return self
+        texts = self.values.astype(TEXT)
+        bare = texts.str.strip(_PADDING)
+        if bare.equals(texts) and not (bare == "").any():
+            return replace(self, values=texts)
+        return self.respelled(bare.where(bare != ""))
+
+    def take(self, rows: Bools) -> "Column":
+        codes = self.codes[rows]
+        used = np.zeros(len(self.values) + 1, dtype=bool)
+        used[codes] = True
+        return replace(self, codes=codes).emptied(~used[:-1])
+
+    def cell(self, row: int) -> str:
+        return "" if self.codes[row] == MISSING else str(self.values[self.codes[row]])
+
+    def fault(self, values: Bools, problem: str) -> InputError:
+        """The error for the first cell that holds one of `values`."""
+        row = int(np.argmax(self.spread(values, False)))
+        cell = self.cell(row)
+        shown = cell if len(cell) <= 60 else cell[:57] + "..."
+        return InputError(f"{self.origin.at(row)}, column {self.name!r}: {shown!r} {problem}")
+
+    def require_filled(self, fix: str) -> None:
+        empty = np.flatnonzero(self.codes == MISSING)
+        if len(empty):
+            where = f"{self.origin.at(empty[0])}, column {self.name!r}"
+            raise InputError(f"{where}: the cell is empty. {fix}")

@@ -1,0 +1,253 @@
+"""A log's table on its way to a `Log`: first its rows and roles, then its labels and codes."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from fdbn import limits
+from fdbn.arrays import Floats, Ints
+from fdbn.errors import InputError, listing
+from fdbn.log import Log
+from fdbn.reading import bins
+from fdbn.reading.column import TEXT, Column, small
+from fdbn.reading.kinds import FEW_VALUES, Numeric, is_measurement, mostly_numbers, why_not_state
+from fdbn.reading.numbers import numbers, parse, without_gap_words, without_given
+from fdbn.reading.options import Options, as_list, is_none
+from fdbn.reading.roles import assign_roles, describe, expected_names
+from fdbn.reading.sequence import arrange
+from fdbn.reading.sources import Source, load_table
+from fdbn.reading.variables import (
+    encode,
+    gap_words_in,
+    labels_of,
+    lookup,
+    refuse_slips,
+    require_few,
+    unite,
+    without_gaps,
+)
+from fdbn.space import CODE, MISSING, Space, Variable
+
+_BLOCK = 2**14
+
+
+@dataclass
+class Listing:
+    """What the baseline and reward tables say of one variable: `columns`, or a whole `variable`."""
+
+    columns: list[Column] = field(default_factory=list)
+    variable: Variable | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        texts = [text for column in self.columns for text in labels_of(column)]
+        return {*texts, *(self.variable.labels if self.variable else ())}
+
+
+def joined(parts: Sequence[Column]) -> Column:
+    """Several action columns as one, with labels such as `on+high`. One empty part empties it."""
+    for part in parts:
+        fix = "Name the right column with --action, or group the actions into a few levels."
+        require_few(part, limits.ACTIONS, "distinct actions", fix)
+    if len(parts) == 1:
+        return parts[0]
+    variables = [unite(part.name, [part], []) for part in parts]
+    codes = pd.DataFrame({i: encode(p, variables[i]) for i, p in enumerate(parts)})
+    groups = codes.groupby(list(codes.columns))
+    keys = groups.size().index.to_list()
+    texts = [
+        None
+        if MISSING in key
+        else "+".join(v.labels[c] for v, c in zip(variables, key, strict=True))
+        for key in keys
+    ]
+    name, whole = "+".join(part.name for part in parts), [text for text in texts if text]
+    if len(set(whole)) < len(whole):
+        raise InputError(f"Two combinations of {name} read alike. Take the + out of their labels.")
+    column = Column(
+        name, small(groups.ngroup(), len(keys)), pd.RangeIndex(len(keys)), parts[0].origin
+    )
+    return joined([column.respelled(pd.Index(texts, dtype=TEXT))])
+
+
+class LogTable:
+    """A log whose variables are not final yet, since other tables may add to their values."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        table = load_table(source, "the log", expected_names(options))
+        self.origin, self._options = table.origin, options
+        given = [] if is_none(options.missing) else as_list(options.missing)
+        table.columns[:] = [without_given(column, given) for column in table.columns]
+        self._gap_words = gap_words_in(table.columns)
+        self._roles = roles = assign_roles(table, options)
+        self._columns = {
+            name: [column, *([roles.next_state[name]] if roles.next_state else [])]
+            for name, column in roles.state.items()
+        }
+        self.names = list(roles.state)
+        self.unused = [column.name for column in roles.unused]
+        self.action_names = [column.name for column in roles.action]
+        self.reward_names = [column.name for column in [roles.reward] if column]
+        self.actions = unite("action", [joined(roles.action)], []).labels
+        self.sure_actions = [label for label in self.actions if label not in self._gap_words]
+
+    def _without_gaps(self, column: Column, listed: Collection[str]) -> Column:
+        if self._options.missing is not None:
+            return column
+        return without_gaps(column, self._gap_words, listed)
+
+    def settle(self, listings: dict[str, Listing], listed: Listing) -> tuple[Space, Variable]:
+        """The state variables and the actions, given what other tables list of each."""
+        roles = self._roles
+        self._action = joined([self._without_gaps(part, listed.labels) for part in roles.action])
+        refuse_slips([self._action], listed.labels)
+        self._transitions = arrange(roles, self._action.codes != MISSING, self._options.late_reward)
+        if not len(self._transitions.rows):
+            raise InputError(
+                f"{self.origin.name} has no transitions. {' '.join(self.origin.notes)} A "
+                "transition needs an action and a next state: check --action, --episode and --step."
+            )
+        requests = bins.requests(self._options.bins, self.names)
+        if not (roles.chosen or roles.next_state):
+            self._drop_identifiers({*listings, *requests})
+        if self.unused and not roles.chosen:
+            self.origin.note(f"Did not use: {listing(map(repr, self.unused))}.")
+        if not self._columns:
+            raise InputError(
+                f"{self.origin.name} has no state variables. {' '.join(self.origin.notes)} "
+                "Name their columns with --state."
+            )
+        variables = [self._variable(n, listings.get(n, Listing()), requests) for n in self._columns]
+        known = listed.variable.labels if listed.variable else ()
+        return Space(tuple(variables)), unite("action", [self._action], listed.columns, known)
+
+    def _drop_identifiers(self, wanted: Collection[str]) -> None:
+        has_step = bool(self._roles.step) or self._options.step is not None
+        for name, (column,) in list(self._columns.items()):
+            reason = name not in wanted and why_not_state(column, self._transitions, has_step)
+            if reason:
+                del self._columns[name]
+                self.origin.note(f"Left {name!r} out of the state: it {reason}. See --state.")
+
+    def _variable(self, name: str, listed: Listing, requests: dict[str, bins.Request]) -> Variable:
+        labels = listed.labels
+        columns = self._columns[name] = [self._without_gaps(c, labels) for c in self._columns[name]]
+        if not any(len(column.values) for column in columns):
+            columns[0].require_filled("The column has no values: leave it out with --state.")
+        request = requests[name] if name in requests else self._default_bins(name, listed)
+        if request is None:
+            refuse_slips(columns, labels)
+            known = listed.variable.labels if listed.variable else ()
+            return unite(name, columns, listed.columns, known)
+
+        columns = self._columns[name] = [without_gap_words(column) for column in columns]
+        how = "at the given edges"
+        if isinstance(request, int):
+            fix = f"{name!r} is binned: correct the cell or empty it, or pass --bins {name}=none."
+            values = np.concatenate([numbers(column, fix) for column in columns])
+            how = "by quantiles" if name in requests else "by quantiles, as it measures something"
+            request = bins.quantile_edges(values, self._weights(columns), request)
+        variable = bins.binned(name, request)
+        self.origin.note(f"Binned {name!r} {how}: {listing(variable.labels, 20)}.")
+        return variable
+
+    def _default_bins(self, name: str, listed: Listing) -> bins.Request:
+        columns = self._columns[name]
+        if labels := listed.labels:
+            # A table of bins sets the edges for a log of raw numbers. Other values are codes.
+            edges = listed.variable.edges if listed.variable else bins.edges_in(labels)
+            raw = edges is not None and any(np.isfinite(parse(column)).any() for column in columns)
+            return edges if raw else None
+        now, later = columns[0], columns[-1]
+        if len(now.values) <= FEW_VALUES or not mostly_numbers(now):
+            return None
+        if is_measurement(Numeric(now, later, parse(now), parse(later)), self._transitions):
+            return bins.DEFAULT_BINS
+        self.origin.note(
+            f"Kept all {len(now.values):,} values of {name!r}, which look like codes or a count. "
+            f"If near values mean nearly the same, pass --bins {name}={bins.DEFAULT_BINS}."
+        )
+        return None
+
+    def _weights(self, columns: Sequence[Column]) -> Floats:
+        """How often each value is a transition's state or next state: the same in either form."""
+        rows, next_rows = self._transitions.rows, self._transitions.next_rows
+        now, later = (
+            np.bincount(codes[codes != MISSING], minlength=len(column.values))
+            for column, codes in (
+                (columns[0], columns[0].codes[rows]),
+                (columns[-1], columns[-1].codes[next_rows[next_rows != MISSING]]),
+            )
+        )
+        return (np.concatenate([now, later]) if len(columns) > 1 else now + later).astype(float)
+
+    def where(self, transition: int) -> str:
+        return self.origin.at(self._transitions.rows[transition])
+
+    def log(self, space: Space, actions: Variable) -> Log:
+        """The log in codes. This uses up the table, to keep the peak of memory low."""
+        found, roles, layout = self._transitions, self._roles, describe(self._roles)
+        mend = bool(roles.next_state and (roles.episode or roles.step))
+        panel = not roles.next_state
+        del self._roles, roles
+        coded = [
+            [encode(column, v) for column in self._columns.pop(v.name)] for v in space.variables
+        ]
+        for variable, parts in zip(space.variables, coded, strict=True):
+            empty = sum(int((part == MISSING).sum()) for part in parts)
+            self.origin.count(empty, "empty cell", f"Found {{}} in {variable.name!r}.")
+        if mend:
+            self._mend(coded)
+        now, later = [parts[0] for parts in coded], [parts[-1] for parts in coded]
+        del coded
+        starts = _gather(now, found.openings) if len(found.openings) > 1 else None
+        state = _gather(now, found.rows)
+        del now
+        next_state = _gather(later, found.next_rows)
+        del later
+        if panel:
+            next_state[found.next_rows == MISSING] = MISSING
+        taken = lookup(self._action, actions).astype(np.int64)
+        return Log(
+            space,
+            actions.labels,
+            state,
+            taken[self._action.codes[found.rows]],
+            found.reward,
+            next_state,
+            found.terminated,
+            found.episode.astype(np.int64),
+            found.step.astype(np.int64),
+            self.origin.name,
+            tuple(self.origin.notes),
+            {"source": self.origin.form, "rows": f"{len(self.origin.rows):,}", **layout},
+            None if starts is None else starts[(starts != MISSING).any(axis=1)],
+        )
+
+    def _mend(self, coded: list[list[Ints]]) -> None:
+        """The transition form writes most states twice, so one copy can fill the other's gap."""
+        found, filled = self._transitions, 0
+        gaps = [parts for parts in coded if any((part == MISSING).any() for part in parts)]
+        if not gaps:
+            return
+        follows = (np.diff(found.step) == 1) & (np.diff(found.episode) == 0)
+        earlier, later = found.rows[:-1][follows], found.rows[1:][follows]
+        for now, following in gaps:
+            left, right = following[earlier], now[later]
+            if ((left == right) | (left == MISSING) | (right == MISSING)).all():
+                filled += int((left != right).sum())
+                following[earlier] = now[later] = np.maximum(left, right)
+        self.origin.count(
+            filled, "empty cell", "Filled {} from the same state in the adjoining row."
+        )
+
+
+def _gather(columns: Sequence[Ints], rows: Ints) -> Ints:
+    """The codes (row, column) at `rows`, built in blocks that fit the processor's cache."""
+    codes = np.empty((len(rows), len(columns)), dtype=CODE)
+    for start in range(0, len(rows), _BLOCK):
+        block = rows[start : start + _BLOCK].astype(np.intp)
+        codes[start : start + _BLOCK] = np.array([column[block] for column in columns]).T
+    return codes

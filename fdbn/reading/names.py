@@ -1,0 +1,43 @@
+"""Columns' names as people write them: `Next Heart Rate` is `next_heart_rate`."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from fdbn.labels import label_key
+
+
+def fold(name: object) -> str:
+    """A name without its letter case, or what separates its words."""
+    text = unicodedata.normalize("NFKC", label_key(name)).casefold()
+    # Between digits, and before a leading one, a mark is part of a number.
+    return re.sub(r"(?<=[^\W\d_])[\s_.-]+|[\s_.-]+(?=[^\W\d_])", "", text)
+
+
+def pair_off(
+    wanted: Sequence[str], names: Sequence[str], taken: Iterable[int] = ()
+) -> dict[str, int]:
+    """The place in `names` of each of `wanted` that is there. Exact spellings are served first."""
+    places: dict[str, int] = {}
+    used = set(taken)
+    for key in (label_key, fold):
+        free: dict[str, list[int]] = {}
+        for place, name in enumerate(names):
+            if place not in used:
+                free.setdefault(key(name), []).append(place)
+        for name in wanted:
+            if name not in places and free.get(key(name)):
+                places[name] = free[key(name)].pop(0)
+                used.add(places[name])
+    return {name: places[name] for name in wanted if name in places}
+
+
+def next_names(name: str) -> tuple[str, str]:
+    """What the column of a variable's next value may be called."""
+    return f"next_{name}", f"{name}_next"
+
+
+def has_word(name: str, words: str) -> bool:
+    """Whether a name's last word is one of `words`, which is a regular expression."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+    return re.search(rf"(^|[\W_])({words})\W*$", spaced) is not None

@@ -1,0 +1,34 @@
+"""`fdbn act`."""
+
+import io
+import sys
+from pathlib import Path
+
+
+def act(folder: Path, states: Path, /) -> None:
+    """Print a result's policy table for some states.
+
+    A state with an empty cell, or with a value that the log never showed, follows the baseline if
+    that is known there, and is an error if not.
+
+    Parameters
+    ----------
+    folder
+        The folder that fdbn improve or fdbn plan wrote.
+    states
+        A table with one column for each state variable. A binned variable takes raw numbers.
+    """
+    import pandas as pd
+
+    from fdbn.reading.states import answer
+    from fdbn.writing import write_csv
+    from spi.folder import load_policy
+
+    policy = load_policy(folder)
+    found = answer(policy, states)
+    table = pd.concat([found.states(), pd.DataFrame(found.chances)], axis=1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # The output is a file, whatever the locale.
+    write_csv(table.set_axis([*policy.space.names, *policy.actions], axis=1), sys.stdout)
+    for note in found.notes:
+        print(f"fdbn: {note}", file=sys.stderr)
