@@ -2,8 +2,9 @@
 
 The algorithm returns the first set φ, by size, for which SSLA returns φ on every sequence of φ
 followed by other variables. That holds when no later variable matters, and when φ's own last one
-does, or SSLA would return something shorter. The paper leaves the order within φ open, so here
-any of its members may come last. Sequences with a common beginning share their tests.
+does, or SSLA would return something shorter. The paper leaves two orders open. Here any member
+of φ may come last, and of the sets of one size the best-fitting is tried first. Sequences with a
+common beginning share their tests.
 """
 
 import math
@@ -15,8 +16,9 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.arrays import Ints
+from fdbn.errors import InputError
 from fdbn.learners.nested.base import Nested
-from fdbn.learners.nested.compare import additions
+from fdbn.learners.nested.compare import Evidence, additions, log_likelihood
 from fdbn.settings import whole
 from fdbn.space import Space
 
@@ -29,7 +31,8 @@ ROW_VISITS = 2**32
 class SLA(Nested):
     """`extension` is the most variables that are added to a parent set at once.
 
-    A dependence that shows only in k variables together, as in their parity, needs k.
+    A dependence that shows only in k variables together, as in their parity, needs k. With `alike`,
+    a variable has the same parents under every action, and the actions pool their evidence.
     """
 
     name = "sla"
@@ -38,44 +41,47 @@ class SLA(Nested):
         self,
         min_count: int | None = None,
         extension: int | None = None,
+        alike: bool = False,
         false_alarm: float | None = None,
         accuracy: float | None = None,
         risk: float | None = None,
     ) -> None:
         super().__init__(min_count, false_alarm, accuracy, risk)
         self.extension = None if extension is None else whole("extension", extension)
+        if not isinstance(alike, bool):
+            raise InputError(f"alike is {alike!r}. For sla it must be True or False.")
+        self.alike = alike
 
     def start(self, space: Space, actions: tuple[str, ...]) -> None:
         super().start(space, actions)
         n = len(space)
         affordable = [k for k in range(3, n + 1) if _subsets(n, k) <= EXTENSIONS]
         self._depth = min(self.extension or max(affordable, default=2), n)
-        self._sizes = np.array(space.sizes)
+        self._groups = [[x] for x in range(n)] if self.alike else []
         self._afford(_subsets(n, self._depth), 0)
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"extension": self._depth}
+        return super().settings() | {"extension": self._depth, "alike": self.alike}
 
     def _theory(self, variables: int) -> tuple[int, float]:
         return variables, variables * math.log(2)
 
-    def _parents(self, action: int, variable: int) -> tuple[int, ...]:
-        columns, visits, counts = self._tallies[action].evidence(variable)
-        if not len(visits):
-            return ()
-
+    def _search(self, evidence: Evidence) -> tuple[int, ...]:
         def that_matter(parents: tuple[int, ...], depth: int) -> Ints:
             base = np.array(parents, dtype=np.int64)
-            found = additions(columns, self._sizes, visits, counts, base, depth, self._rule)
-            return found.nonzero()[0]
+            return additions(evidence, self._rule, base, depth).nonzero()[0]
+
+        def misfit(parents: tuple[int, ...]) -> tuple[float, tuple[int, ...]]:
+            fit = log_likelihood(evidence, np.array(parents, dtype=np.int64))
+            return -round(fit, 10), parents
 
         n = len(self.space)
         candidates: set[tuple[int, ...]] = {()}
         for size in range(n):
-            for parents in sorted(candidates):
+            for parents in sorted(candidates, key=misfit):
                 if not len(that_matter(parents, self._depth)):
                     return parents
-            self._afford(math.comb(n, size) * (n - size), len(visits))
+            self._afford(math.comb(n, size) * (n - size), len(evidence.visits))
             candidates = {
                 tuple(sorted((*others, last)))
                 for others in combinations(range(n), size)

@@ -7,12 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
 from fdbn.errors import InputError, listing
 from fdbn.learners.nested.base import Nested
-from fdbn.learners.nested.compare import prefix_size
-from fdbn.model import Model
+from fdbn.learners.nested.compare import Evidence, prefix_size
 from fdbn.space import Space
 
 Order = Sequence[str] | Mapping[str, Sequence[str]]
@@ -48,17 +45,6 @@ class SSLA(Nested):
         super().start(space, actions)
         self._orders = _orders(space, self.order)
         self._groups = self._like_variables()
-        self._shared: dict[int, int] = {}
-
-    def model(self) -> Model:
-        if self._groups and len(self._cpds) < len(self.actions):
-            actions = range(len(self.actions))
-            found = [self._size(actions, group) for group in self._groups]
-            shared = {x: k for group, k in zip(self._groups, found, strict=True) for x in group}
-            if shared != self._shared:
-                self._shared = shared
-                self._cpds.clear()
-        return super().model()
 
     def settings(self) -> dict[str, Any]:
         names = self.space.names
@@ -70,23 +56,8 @@ class SSLA(Nested):
     def _theory(self, variables: int) -> tuple[int, float]:
         return 1, 0.0
 
-    def _parents(self, action: int, variable: int) -> tuple[int, ...]:
-        size = self._shared.get(variable)
-        return self._orders[variable][: self._size([action], [variable]) if size is None else size]
-
-    def _size(self, actions: Sequence[int], variables: Sequence[int]) -> int:
-        """The number of parents, from the pooled evidence of these actions and variables."""
-        parts = []
-        for action in actions:
-            for x in variables:
-                columns, visits, counts = self._tallies[action].evidence(x)
-                parts.append((columns[list(self._orders[x])].T, visits, counts))
-        rows, visits, counts = map(np.concatenate, zip(*parts, strict=True))
-        if not len(visits):
-            return 0
-        members = np.repeat(np.arange(len(parts)), [len(part[1]) for part in parts])
-        sizes = np.array(self.space.shape(self._orders[variables[0]]), dtype=np.int64)
-        return prefix_size(np.ascontiguousarray(rows.T), sizes, visits, counts, members, self._rule)
+    def _search(self, evidence: Evidence) -> tuple[int, ...]:
+        return tuple(range(prefix_size(evidence, self._rule)))
 
     def _like_variables(self) -> list[list[int]]:
         shapes = [self.space.shape((x, *order)) for x, order in enumerate(self._orders)]

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from fdbn.arrays import Bools, Ints
 from fdbn.counts import backed_off
 from fdbn.cpd import CPD, Doubt
-from fdbn.errors import InputError
 from fdbn.learners.kwik.thresholds import Thresholded
-from fdbn.learners.nested.compare import Rule, least_count
+from fdbn.learners.nested.compare import Evidence, Rule, least_count
 from fdbn.learners.nested.tally import Tally
+from fdbn.model import Model
 from fdbn.settings import number
 from fdbn.space import Space
 
@@ -45,12 +45,15 @@ class Nested(Thresholded):
     def start(self, space: Space, actions: tuple[str, ...]) -> None:
         super().start(space, actions)
         self._tallies = [Tally(space) for _ in actions]
+        self._sizes = np.array(space.sizes, dtype=np.int64)
+        # The possible parents of each variable, and the variables that share one structure.
+        self._orders = [tuple(range(len(space)))] * len(space)
+        self._groups: list[list[int]] = []
+        self._shared: dict[int, tuple[int, ...]] = {}
         if self.accuracy is None:
             self._rule = Rule(float(self.min_count), 0.0, 0.0, math.log(2 / self.false_alarm))
             return
         n = len(space)
-        if not n:
-            raise InputError("accuracy needs at least one state variable.")
         multiple, log_tests = self._theory(n)
         surprise = math.log(2 * (n + 1) / self.risk) + log_tests
         self._rule = Rule(0.0, multiple / self.accuracy**2, math.log(n / self.risk), surprise)
@@ -64,11 +67,37 @@ class Nested(Thresholded):
     def observe(self, action: int, slots: Ints) -> None:
         self._tallies[action].add(*np.hsplit(slots, 2))
 
+    def model(self) -> Model:
+        if self._groups and len(self._cpds) < len(self.actions):
+            found = [self._places(range(len(self.actions)), group) for group in self._groups]
+            shared = {x: at for group, at in zip(self._groups, found, strict=True) for x in group}
+            if shared != self._shared:
+                self._shared = shared
+                self._cpds.clear()
+        return super().model()
+
+    def _places(self, actions: Sequence[int], variables: Sequence[int]) -> tuple[int, ...]:
+        """Where the parents stand in the order, by the evidence of these actions and variables."""
+        members = [(self._tallies[action], x) for action in actions for x in variables]
+        counts = np.concatenate([tally.counts(x) for tally, x in members])
+        visits = counts @ np.ones(counts.shape[1])
+        rows = np.flatnonzero(visits)
+        if not len(rows):
+            return ()
+        states = np.concatenate([tally.states[:, self._orders[x]] for tally, x in members])
+        numbers = np.repeat(np.arange(len(members)), [len(tally.states) for tally, _ in members])
+        sizes = self._sizes[list(self._orders[variables[0]])]
+        columns = np.ascontiguousarray(states[rows].T)
+        return self._search(Evidence(columns, sizes, counts[rows], visits[rows], numbers[rows]))
+
     def network(self, action: int) -> tuple[CPD, ...]:
         return tuple(self._cpd(action, x) for x in range(len(self.space)))
 
     def _cpd(self, action: int, variable: int) -> CPD:
-        parents = tuple(sorted(self._parents(action, variable)))
+        places = self._shared.get(variable)
+        if places is None:
+            places = self._places([action], [variable])
+        parents = tuple(sorted(self._orders[variable][place] for place in places))
         counts = self._tallies[action].table(variable, parents)
         doubt = (counts.sum(axis=1) < self.threshold(parents)) * Doubt.FEW_DATA.value
         return CPD(variable, parents, backed_off(counts, self.space.shape(parents)), counts, doubt)
@@ -93,8 +122,8 @@ class Nested(Thresholded):
         """m_k / V(k), and the logarithm of the number of sequences that share the risk."""
 
     @abstractmethod
-    def _parents(self, action: int, variable: int) -> tuple[int, ...]:
-        """The best model's parents, in any order."""
+    def _search(self, evidence: Evidence) -> tuple[int, ...]:
+        """The best model's parents, as columns of the evidence."""
 
     @abstractmethod
     def _families(self, size: int) -> Iterator[tuple[int, tuple[int, ...]]]:

@@ -9,16 +9,20 @@ maximum-likelihood row. One more parent *matters* if some cell with c(b_{k+1}) �
 where d^k is the number of cells. No table over the cells is built. Each data row carries the number
 of its cell, or -1 once that cell is too thin to be split, so the work follows the data.
 
-Throughout, `columns` is (variable, row) codes and `counts` is (row, next value).
+Several CPDs, the *members*, may pool their evidence. Each row is then held against its own member's
+M_k, so that members need not have equal probabilities, or be visited alike.
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numba import njit
 
 from fdbn.arrays import Bools, Floats, Ints
+
+# A parent set: each row's cell, its cell within its member, the number of parents k, and ln d^k.
+Level: TypeAlias = tuple[Ints, Ints, int, float]
 
 
 class Rule(NamedTuple):
@@ -28,6 +32,19 @@ class Rule(NamedTuple):
     scale: float
     offset: float
     surprise: float
+
+
+class Evidence(NamedTuple):
+    """`columns` (variable, row) with their `sizes`, and for each row the rest.
+
+    `counts` is (row, next value) and `visits` its sum. `members` numbers the pooled CPDs from 0.
+    """
+
+    columns: Ints
+    sizes: Ints
+    counts: Floats
+    visits: Floats
+    members: Ints
 
 
 @njit(cache=True)
@@ -67,34 +84,31 @@ def _sums(cells: Ints, visits: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 
 @njit(cache=True)
-def _unexplained(cells: Ints, visits: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Each cell's visits, and each row's counts less those that its cell's M_k expects."""
-    totals, sums = _sums(cells, visits, counts)
-    excess = counts.copy()
-    for row in range(len(cells)):
-        if cells[row] >= 0:
-            share = visits[row] / totals[cells[row]]
-            for value in range(counts.shape[1]):
-                excess[row, value] -= share * sums[cells[row], value]
-    return totals, excess
+def _unexplained(data: Evidence, level: Level) -> tuple[Floats, Floats]:
+    """Each cell's visits, and each row's counts less those that its member's M_k expects."""
+    cells, own = level[:2]
+    totals, sums = _sums(own, data.visits, data.counts)
+    excess = data.counts.copy()
+    for row in range(len(own)):
+        if own[row] >= 0:
+            share = data.visits[row] / totals[own[row]]
+            for value in range(excess.shape[1]):
+                excess[row, value] -= share * sums[own[row], value]
+    return totals if own is cells else _sums(cells, data.visits, data.counts)[0], excess
 
 
 @njit(cache=True)
 def _matters(
-    cells: Ints,
-    totals: Floats,
-    finer: Ints,
-    visits: Floats,
-    excess: Floats,
-    low: float,
-    high: float,
+    data: Evidence, rule: Rule, level: Level, rest: tuple[Floats, Floats], finer: Level
 ) -> bool:
-    """The test itself. `low` and `high` are ln(2·d^k/ρ) and ln(2·d^(k+1)/ρ)."""
-    fine_totals, gaps = _sums(finer, visits, excess)
+    """The test itself. `rest` is what `level` leaves unexplained."""
+    (totals, excess), cells, fine_cells = rest, level[0], finer[0]
+    low, high = rule.surprise + level[3], rule.surprise + finer[3]
+    fine_totals, gaps = _sums(fine_cells, data.visits, excess)
     coarse_totals = np.empty(len(fine_totals))
-    for row in range(len(finer)):
-        if finer[row] >= 0:
-            coarse_totals[finer[row]] = totals[cells[row]]
+    for row, cell in enumerate(fine_cells):
+        if cell >= 0:
+            coarse_totals[cell] = totals[cells[row]]
     for cell, count in enumerate(fine_totals):
         sigma = math.sqrt(low / (2 * coarse_totals[cell])) + math.sqrt(high / (2 * count))
         for gap in gaps[cell]:
@@ -104,55 +118,69 @@ def _matters(
 
 
 @njit(cache=True)
-def prefix_size(
-    columns: Ints, sizes: Ints, visits: Floats, counts: Floats, members: Ints, rule: Rule
-) -> int:
-    """Algorithm 2: the fewest leading `columns` after which no further one matters.
+def _extend(data: Evidence, rule: Rule, level: Level, x: int) -> Level:
+    cells, own, parents, log_cells = level
+    column, size = data.columns[x], data.sizes[x]
+    log_cells += math.log(size)
+    finer = _split(cells, column, size, data.visits, least_count(rule, parents + 1, log_cells))
+    own = finer if own is cells else _split(own, column, size, data.visits, 1.0)
+    return finer, own, parents + 1, log_cells
 
-    `members` (row,) numbers the CPDs whose evidence is pooled. Each row is held against its own
-    member's M_k, so the members need not have equal probabilities or be visited alike.
-    """
-    cells, own = np.full(len(visits), 0), members
-    log_cells, found = 0.0, 0
-    for k, size in enumerate(sizes):
-        log_finer = log_cells + math.log(size)
-        finer = _split(cells, columns[k], size, visits, least_count(rule, k + 1, log_finer))
-        if finer.max() < 0:
+
+@njit(cache=True)
+def _root(data: Evidence) -> Level:
+    cells = np.full(len(data.visits), 0)
+    return cells, data.members if data.members.any() else cells, 0, 0.0
+
+
+@njit(cache=True)
+def prefix_size(data: Evidence, rule: Rule) -> int:
+    """Algorithm 2: the fewest leading columns after which no further one matters."""
+    level, found = _root(data), 0
+    for x in range(len(data.sizes)):
+        finer = _extend(data, rule, level, x)
+        if finer[0].max() < 0:
             break
-        totals, excess = _sums(cells, visits, counts)[0], _unexplained(own, visits, counts)[1]
-        low, high = rule.surprise + log_cells, rule.surprise + log_finer
-        if _matters(cells, totals, finer, visits, excess, low, high):
-            found = k + 1
-        cells, own, log_cells = finer, _split(own, columns[k], size, visits, 1.0), log_finer
+        if _matters(data, rule, level, _unexplained(data, level), finer):
+            found = x + 1
+        level = finer
     return found
 
 
 @njit(cache=True)
-def additions(
-    columns: Ints, sizes: Ints, visits: Floats, counts: Floats, base: Ints, depth: int, rule: Rule
-) -> Bools:
-    """Which variables matter when up to `depth` are added to `base`, in ascending order.
+def additions(data: Evidence, rule: Rule, base: Ints, depth: int) -> Bools:
+    """Which columns matter when up to `depth` are added to `base`, in ascending order.
 
     With a `depth` of 1 the answer is complete. A deeper search stops once it has found some.
     """
-    found, taken = np.zeros(len(sizes), np.bool_), np.zeros(len(sizes), np.bool_)
-    cells, log_cells = np.full(len(visits), 0), 0.0
-    for k, x in enumerate(base):
-        taken[x] = True
-        log_cells += math.log(sizes[x])
-        cells = _split(cells, columns[x], sizes[x], visits, least_count(rule, k + 1, log_cells))
-    waiting = [(cells, log_cells, len(base), 0)]
+    found, taken = np.zeros(len(data.sizes), np.bool_), np.zeros(len(data.sizes), np.bool_)
+    level = _root(data)
+    for x in base:
+        level, taken[x] = _extend(data, rule, level, x), True
+    waiting = [(level, 0)]
     while waiting and not found.any():
-        cells, log_cells, k, first = waiting.pop()
-        totals, excess = _unexplained(cells, visits, counts)
-        for x in range(first, len(sizes)):
-            if taken[x]:
-                continue
-            log_finer = log_cells + math.log(sizes[x])
-            finer = _split(cells, columns[x], sizes[x], visits, least_count(rule, k + 1, log_finer))
-            if finer.max() >= 0:
-                low, high = rule.surprise + log_cells, rule.surprise + log_finer
-                found[x] = _matters(cells, totals, finer, visits, excess, low, high)
-                if k + 1 < len(base) + depth:
-                    waiting.append((finer, log_finer, k + 1, x + 1))
+        level, first = waiting.pop()
+        rest = _unexplained(data, level)
+        for x in range(first, len(data.sizes)):
+            if not taken[x]:
+                finer = _extend(data, rule, level, x)
+                if finer[0].max() >= 0:
+                    found[x] = _matters(data, rule, level, rest, finer)
+                    if finer[2] < len(base) + depth and x + 1 < len(data.sizes):
+                        waiting.append((finer, x + 1))
     return found
+
+
+@njit(cache=True)
+def log_likelihood(data: Evidence, parents: Ints) -> float:
+    """How well the maximum-likelihood rows over `parents` fit, per transition."""
+    cells = data.members
+    for x in parents:
+        cells = _split(cells, data.columns[x], data.sizes[x], data.visits, 1.0)
+    totals, sums = _sums(cells, data.visits, data.counts)
+    fit = 0.0
+    for cell, total in enumerate(totals):
+        for count in sums[cell]:
+            if count:
+                fit += count * math.log(count / total)
+    return fit / max(totals.sum(), 1.0)

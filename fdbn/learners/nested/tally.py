@@ -36,18 +36,15 @@ class Tally:
         np.add.at(counts.reshape(-1), cells, 1.0)
         self.states, self._counts = merged, counts
 
-    def evidence(self, variable: int) -> tuple[Ints, Floats, Floats]:
-        """Codes (variable, row), visits (row,) and counts (row, next value of `variable`)."""
-        counts = self._counts[:, self._edges[variable] : self._edges[variable + 1]]
-        visits = counts @ np.ones(counts.shape[1])
-        seen = np.flatnonzero(visits)
-        return self.states.T.take(seen, axis=1), visits[seen], counts.take(seen, axis=0)
+    def counts(self, variable: int) -> Floats:
+        """Counts (row of `states`, next value of `variable`)."""
+        return self._counts[:, self._edges[variable] : self._edges[variable + 1]]
 
     def table(self, variable: int, parents: tuple[int, ...]) -> Ints:
         """Counts (row of `parents`, next value of `variable`)."""
         rows, values = table_shape(self.space, variable, parents)
         whole = (self.states[:, parents] != MISSING).all(axis=1)
         cells = self.space.rows(parents, self.states)[whole, None] * values + np.arange(values)
-        counts = self._counts[whole, self._edges[variable] : self._edges[variable + 1]]
+        counts = self.counts(variable)[whole]
         table = np.bincount(cells.ravel(), counts.ravel(), rows * values)
         return table.astype(np.int64).reshape(rows, values)
