@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from domains.gym import register
 from fdbn.mdp import MDP
 from fdbn.registry import build
 
@@ -17,3 +18,6 @@ DOMAINS = {
 def make(name: str, **options: Any) -> MDP:
     """A benchmark world by name."""
     return build("domain", name, DOMAINS, options)
+
+
+register(DOMAINS)

@@ -1,6 +1,7 @@
 """The result folder: writing it, and reading its policy back."""
 
 import json
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from fdbn import limits, storage
 from fdbn.errors import InputError
 from fdbn.folders import check_folder, replacing_folder
+from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
 from fdbn.writing import write_csv
@@ -17,7 +19,9 @@ KIND = "result"
 TABLE, SUMMARY, MODEL, REPORT = "policy.csv", "summary.json", "model.fdbn", "report.html"
 # A policy that cannot be listed: tables over some states or variables, then a function.
 ROWS, FUNCTION = "policy-rows.fdbn", "policy.fdbn"
-FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, FUNCTION)
+# The given baseline, which answers for states that policy.csv cannot match.
+BASELINE = "baseline.fdbn"
+FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, FUNCTION, BASELINE)
 
 
 def check_out(out: str | PathLike[str]) -> None:
@@ -32,6 +36,8 @@ def save_result(result: Result, out: str | PathLike[str]) -> None:
     with replacing_folder(out, KIND, FILES) as draft:
         if result.policy is not None:
             write_policy(result.policy, draft)
+        if (draft / TABLE).exists() and result.summary.get("baseline") == "given":
+            _write_tables(result.baseline, draft / BASELINE)
         write_json(result.summary, draft / SUMMARY)
         result.model.save(draft / MODEL)
         (draft / REPORT).write_text(page(result), encoding="utf-8")
@@ -47,20 +53,25 @@ def write_policy(policy: Policy, folder: Path) -> None:
     if policy.space.size <= limits.LISTED_STATES:
         write_csv(policy.table(), folder / TABLE)
         return
-    layers: list[TablePolicy] = []
-    rest: Policy | None = policy
-    while isinstance(rest, TablePolicy):
-        layers.append(rest)
-        rest = rest.otherwise
-    if layers:
-        meta = {"scopes": [layer.scope for layer in layers], "continues": rest is not None}
-        arrays = {f"keys{k}": layer.keys for k, layer in enumerate(layers)}
-        arrays |= {f"chances{k}": layer.chances for k, layer in enumerate(layers)}
-        storage.write_archive(folder / ROWS, "policy table", meta, arrays)
+    rest = _write_tables(policy, folder / ROWS)
     if rest is not None:
         from spi.approximate import save_policy
 
         save_policy(rest, folder / FUNCTION)
+
+
+def _write_tables(policy: Policy | None, path: Path) -> Policy | None:
+    """Store the tables that `policy` starts with, and return what answers after them."""
+    tables: list[TablePolicy] = []
+    while isinstance(policy, TablePolicy):
+        tables.append(policy)
+        policy = policy.otherwise
+    if tables:
+        meta = {"scopes": [table.scope for table in tables], "continues": policy is not None}
+        arrays: storage.Arrays = {f"keys{k}": table.keys for k, table in enumerate(tables)}
+        arrays |= {f"chances{k}": table.chances for k, table in enumerate(tables)}
+        storage.write_archive(path, "policy table", meta, arrays)
+    return policy
 
 
 def load_policy(folder: str | PathLike[str]) -> Policy:
@@ -73,22 +84,24 @@ def load_policy(folder: str | PathLike[str]) -> Policy:
         )
     if (folder / TABLE).exists():
         model = storage.load(folder / MODEL)
-        return read_policy(folder / TABLE, model.space, model.actions)
+        policy = read_policy(folder / TABLE, model.space, model.actions)
+        if isinstance(policy, TablePolicy) and (folder / BASELINE).exists():
+            return replace(policy, otherwise=_load_tables(folder / BASELINE, model))
+        return policy
     if (folder / ROWS).exists():
-        return _load_rows(folder)
+        return _load_tables(folder / ROWS, storage.load(folder / MODEL), folder / FUNCTION)
     if (folder / FUNCTION).exists():
-        return _load_function(folder)
+        return _load_function(folder / FUNCTION)
     raise InputError(
         f"{folder} holds no policy. When the verdict is keep-baseline and no baseline was given, "
         f"the answer is to change nothing: see {SUMMARY}."
     )
 
 
-def _load_rows(folder: Path) -> Policy:
-    model = storage.load(folder / MODEL)
-    meta, arrays = storage.read_archive(folder / ROWS, "policy table")
-    with storage.reading(folder / ROWS, "policy table"):
-        policy = _load_function(folder) if meta["continues"] else None
+def _load_tables(path: Path, model: Model, rest: Path | None = None) -> Policy:
+    meta, arrays = storage.read_archive(path, "policy table")
+    with storage.reading(path, "policy table"):
+        policy = _load_function(rest) if rest and meta["continues"] else None
         for k, scope in reversed(list(enumerate(meta["scopes"]))):
             keys = arrays[f"keys{k}"]
             chances = arrays[f"chances{k}"].reshape(len(keys), len(model.actions))
@@ -98,7 +111,7 @@ def _load_rows(folder: Path) -> Policy:
     return policy
 
 
-def _load_function(folder: Path) -> Policy:
+def _load_function(path: Path) -> Policy:
     from spi.approximate import load_policy
 
-    return load_policy(folder / FUNCTION)
+    return load_policy(path)

@@ -5,7 +5,7 @@ from typing import Any
 
 from fdbn.learners.base import Learner, Posterior
 from fdbn.model import Model
-from fdbn.registry import build
+from fdbn.registry import build, resolve, settings_of
 
 LEARNERS = {
     "bayes": "fdbn.learners.bayes:Bayes",
@@ -17,12 +17,17 @@ LEARNERS = {
     "sla": "fdbn.learners.sla:SLA",
 }
 
-__all__ = ["LEARNERS", "Learner", "Posterior", "default_learner", "learn", "make_learner"]
+__all__ = ["LEARNERS", "Learner", "Posterior", "default_learner", "learn", "make_learner", "seeded"]
 
 
 def default_learner(options: Mapping[str, Any]) -> str:
     """The learner to use when none is named."""
     return "known-parents" if options.get("parents") is not None else "bayes"
+
+
+def seeded(learner: Any, seed: int) -> dict[str, int]:
+    """The option that gives `seed` to a learner, or none if it takes no seed."""
+    return {"seed": seed} if "seed" in settings_of(resolve("learner", learner, LEARNERS)) else {}
 
 
 def make_learner(learner: str | type[Learner] | Learner | None = None, **options: Any) -> Learner:

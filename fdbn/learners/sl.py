@@ -16,7 +16,15 @@ from fdbn import limits
 from fdbn.arrays import Floats, Ints
 from fdbn.counts import back_off
 from fdbn.cpd import CPD
-from fdbn.learners.kwik.search import DISAGREEMENT, FEW_DATA, KNOWN, Search, Table, states_over
+from fdbn.learners.kwik.search import (
+    DISAGREEMENT,
+    FEW_DATA,
+    KNOWN,
+    UNION_CELLS,
+    Search,
+    Table,
+    states_over,
+)
 from fdbn.learners.kwik.tables import (
     COUNTERS,
     ROUNDING,
@@ -28,11 +36,14 @@ from fdbn.learners.kwik.tables import (
     lay_out,
     normalise,
     ranked,
-    row_of,
+    rows_in_all,
 )
 from fdbn.learners.kwik.thresholds import samples_needed
 from fdbn.space import MISSING, Space
 from fdbn.state_index import distinct
+
+# The most look-ups (state, table) for which every state is tested by itself.
+PLACES = 2**24
 
 
 class SL(Search):
@@ -67,6 +78,9 @@ class SL(Search):
         self._unions = np.array(
             [[places[union] for union in self._unions_of(parents)] for parents in self.candidates]
         )
+        self._places = None
+        if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
+            self._places = rows_in_all(self._layout, states_over(space, tuple(range(n))))
         if self.accuracy is not None:
             # One share each for sampling, for the unions' spread, and for settling on a candidate.
             self.tolerance = self.accuracy / (3 * n)
@@ -101,13 +115,13 @@ class SL(Search):
 
         order = ranked(self._layout, counts, np.arange(len(self.candidates)))
         scope = tuple(range(len(self.space)))
-        if len(order) == 1 or not self.fits(variable, scope):
+        if self._places is None or not self.fits(variable, scope):
             best, rivals = table_of(order[0]), map(table_of, self._unions[order[0]])
             return self.single(variable, best, rivals, candidates=(best.parents,))
         states = states_over(self.space, scope)
         rules = float(self.min_count), self.tolerance
         table, behind, doubt, failures = _test(
-            self._layout, counts, self._unions, order, states, *rules
+            self._layout, counts, self._unions, order, self._places, *rules
         )
         playing = order[failures[order] == failures.min()].tolist()
         sets = tuple(map(self.candidates.__getitem__, playing))
@@ -125,53 +139,51 @@ def _test(
     counts: Ints,
     unions: Ints,
     order: Ints,
-    states: Ints,
+    places: Ints,
     min_count: float,
     tolerance: float,
 ) -> tuple[Floats, Ints, Ints, Ints]:
-    """The table, counts and doubt at each of `states`, and how often each candidate disagrees.
+    """The table, counts and doubt at each state, and how often each candidate disagrees.
 
-    The best-scoring candidate that passes answers, with its union that has the most data. The
-    counts are those of that candidate's, or else the best one's, union with the least.
+    `places` (state, table) holds rows. The best-scoring candidate that passes answers, with its
+    union that has the most data. The counts are of its, or else the best one's, poorest union.
     """
     chances, totals = normalise(counts)
     best, values = order[0], counts.shape[1]
     first, last = layout.offsets[best], layout.offsets[best + 1]
     fallback = np.empty((last - first, values))
     back_off(counts[first:last], layout.sizes[best, : layout.widths[best]], fallback)
-    table = np.empty((len(states), values))
-    behind = np.empty((len(states), values), dtype=np.int64)
-    doubt = np.full(len(states), FEW_DATA, dtype=np.int8)
+    table = np.empty((len(places), values))
+    behind = np.empty((len(places), values), dtype=np.int64)
+    doubt = np.full(len(places), FEW_DATA, dtype=np.int8)
     failures = np.zeros(len(order), dtype=np.int64)
     rows = np.empty(unions.shape[1], dtype=np.int64)
-    # Candidates share unions, so each table's row is found once per state.
-    row_in, found_at = np.empty(len(layout.widths), np.int64), np.full(len(layout.widths), -1)
-    for at in range(len(states)):
+    for at in range(len(places)):
         answer = source = MISSING
         for candidate in order:
-            fewest = most = MISSING
+            enough = True
             for place in range(len(rows)):
-                k = unions[candidate, place]
-                if found_at[k] != at:
-                    row_in[k], found_at[k] = row_of(layout, k, states, at), at
-                rows[place] = row = row_in[k]
-                if fewest == MISSING or totals[row] < totals[fewest]:
-                    fewest = row
-                if most == MISSING or totals[row] > totals[most]:
-                    most = row
-                if totals[row] < min_count and candidate != best:
+                rows[place] = places[at, unions[candidate, place]]
+                if totals[rows[place]] < min_count:
+                    enough = False
                     break
-            if candidate == best:
-                source = fewest
-            if totals[fewest] < min_count:
+            if not enough:
                 continue
             if not agree(chances, rows, tolerance):
                 failures[candidate] += 1
                 if doubt[at] != KNOWN:
                     doubt[at] = DISAGREEMENT
             elif doubt[at] != KNOWN:
-                doubt[at], answer, source = KNOWN, most, fewest
-        own = row_of(layout, best, states, at) - first
+                doubt[at], answer, source = KNOWN, rows[0], rows[0]
+                for row in rows:
+                    answer = row if totals[row] > totals[answer] else answer
+                    source = row if totals[row] < totals[source] else source
+        if source == MISSING:
+            source = places[at, best]
+            for place in range(len(rows)):
+                row = places[at, unions[best, place]]
+                source = row if totals[row] < totals[source] else source
+        own = places[at, best] - first
         for value in range(values):
             behind[at, value] = counts[source, value]
             table[at, value] = fallback[own, value] if answer == MISSING else chances[answer, value]

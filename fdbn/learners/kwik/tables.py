@@ -59,6 +59,16 @@ def row_of(layout: Layout, k: int, codes: Ints, at: int) -> int:
 
 
 @njit(cache=True)
+def rows_in_all(layout: Layout, states: Ints) -> Ints:
+    """The row (state, table) that each of `states` has in every table."""
+    rows = np.empty((len(states), len(layout.widths)), dtype=np.int32)
+    for at in range(len(states)):
+        for k in range(len(layout.widths)):
+            rows[at, k] = row_of(layout, k, states, at)
+    return rows
+
+
+@njit(cache=True)
 def add_to_all(layout: Layout, counts: Ints, states: Ints, seen: Ints) -> None:
     """Add `seen` (state, column) to the row that each of `states` has in every table."""
     for k in range(len(layout.widths)):

@@ -1,0 +1,191 @@
+"""One entry of a study's `domains`, `learners` or `agents`, read and checked."""
+
+import pkgutil
+import runpy
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fdbn.errors import InputError, listing, unknown
+from fdbn.learners import LEARNERS
+from fdbn.log import Log
+from fdbn.mdp import MDP
+from fdbn.model import Model
+from fdbn.reading import LOG_OPTIONS, read_inputs, read_policy
+from fdbn.registry import resolve, settings_of
+from fdbn.settings import number, whole
+from fdbn.storage import load
+from spi.methods import METHODS, make_method
+from spi.planning import as_mdp
+from spi.studies.arenas import Recording, World
+from spi.studies.contestants import Offline, Online
+
+# Options of a learner or an agent whose text is the name of a file.
+FILE_OPTIONS = ("parents", "order", "log")
+OFFLINE_KEYS = ("method", "absorbing", "confidence", "planner", "learn_baseline", "learn_rewards")
+
+
+def as_entry(entry: Any) -> dict[str, Any]:
+    """An entry as a table of keys, which a bare name, class or object is short for."""
+    if isinstance(entry, Mapping):
+        return dict(entry)
+    if isinstance(entry, Log | pd.DataFrame):
+        return {"log": entry}
+    return {"model" if isinstance(entry, MDP | Model) else "name": entry}
+
+
+def label_of(entry: Mapping[str, Any], sources: tuple[str, ...]) -> str:
+    """What the table and the figures call an entry, which has exactly one of `sources`."""
+    given = [key for key in sources if key in entry]
+    if not given:
+        for key in entry:
+            error = unknown("key", key, sources)
+            if "Did you mean" in str(error):
+                raise error
+    if len(given) != 1:
+        raise InputError(
+            f"The entry with {listing(entry) or 'no keys'} needs one of: {listing(sources)}."
+        )
+    key, source = given[0], entry[given[0]]
+    if "label" in entry:
+        return str(entry["label"])
+    if key != "name":
+        return Path(source).name.split(".")[0] if isinstance(source, str | PathLike) else key
+    name = source.rpartition(":")[2] if isinstance(source, str) else _name(source)
+    return f"{name} + {_name(entry['method'])}" if "method" in entry else name
+
+
+def check_keys(entry: Mapping[str, Any], valid: tuple[str, ...] | list[str]) -> None:
+    for key in entry:
+        if key not in valid:
+            raise unknown("key", key, valid)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError(f"{name} is {value!r}. It must be true or false.")
+    return value
+
+
+def read_arena(entry: dict[str, Any], folder: Path) -> World | Recording:
+    """A built-in domain (`name`), the user's `model` or the user's `log`."""
+    if "log" in entry:
+        check_keys(entry, ("log", "label", "held_out", *LOG_OPTIONS))
+        share = number("held_out", entry.get("held_out", 0.2), most=0.9, positive=True)
+        options = {name: entry[name] for name in LOG_OPTIONS if name in entry}
+        return Recording(read_inputs(_located(entry["log"], folder), **options).log, share)
+    common = ("label", "baseline", "horizon")
+    if "model" in entry:
+        check_keys(entry, ("model", "rewards", "start", *common))
+        model, rewards, start = (
+            _located(entry.get(k), folder) for k in ("model", "rewards", "start")
+        )
+        world = World(as_mdp(load(model) if isinstance(model, Path) else model, rewards, start), {})
+    else:
+        import domains
+
+        takes = settings_of(resolve("domain", str(entry["name"]), domains.DOMAINS))
+        check_keys(entry, ("name", *takes, *common))
+        world = World(entry["name"], {name: entry[name] for name in takes if name in entry})
+    if "horizon" in entry:
+        world = replace(world, horizon=whole("horizon", entry["horizon"]))
+    if "baseline" in entry:
+        mdp, table = world.make(0), entry["baseline"]
+        table = table if isinstance(table, str) and table == "uniform" else _located(table, folder)
+        world = replace(world, baseline=read_policy(table, mdp.space, mdp.actions))
+    return world
+
+
+def read_offline(entry: dict[str, Any], folder: Path) -> Offline:
+    """A learner and its options, with those of its method."""
+    options = _options(entry, folder)
+    learner = _imported(entry["name"], folder)
+    method = _imported(options.pop("method", None), folder)
+    for_method = settings_of(resolve("method", method or "spibb", METHODS))
+    takes = settings_of(resolve("learner", learner, LEARNERS))
+    if not _takes_any(resolve("learner", learner, LEARNERS)):
+        check_keys(options, [*takes, *for_method, *OFFLINE_KEYS, "label", "on"])
+    method_options = {name: options.pop(name) for name in for_method if name in options}
+    make_method(method or "spibb", **method_options)
+    absorbing = flag("absorbing", options.pop("absorbing", False))
+    withheld = tuple(
+        name
+        for name in ("baseline", "rewards")
+        if flag(f"learn_{name}", options.pop(f"learn_{name}", False))
+    )
+    improving = {name: options.pop(name) for name in ("confidence", "planner") if name in options}
+    return Offline(learner, options, method, method_options, absorbing, improving, withheld)
+
+
+def read_online(entry: dict[str, Any], folder: Path) -> Online:
+    """An agent and its options."""
+    options = _options(entry, folder)
+    if "learner" in options:
+        options["learner"] = _imported(options["learner"], folder)
+    return Online(_imported(entry["name"], folder), options)
+
+
+def _options(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    def located(name: str, value: Any) -> Any:
+        # A user's learner may take a file too. As a path, its content counts in the fingerprint.
+        return (
+            folder / value
+            if isinstance(value, str)
+            and (
+                name in FILE_OPTIONS
+                or (
+                    "." in value
+                    and name not in ("method", "learner")
+                    and (folder / value).is_file()
+                )
+            )
+            else value
+        )
+
+    return {
+        name: located(name, value) for name, value in entry.items() if name not in ("name", "label")
+    }
+
+
+def _located(source: Any, folder: Path) -> Any:
+    """File names are relative to the study's own file."""
+    if isinstance(source, list):
+        return [_located(part, folder) for part in source]
+    return folder / source if isinstance(source, str | PathLike) else source
+
+
+def _name(choice: Any) -> str:
+    return choice if isinstance(choice, str) else getattr(choice, "__name__", type(choice).__name__)
+
+
+def _takes_any(maker: Any) -> bool:
+    import inspect
+
+    parameters = inspect.signature(maker).parameters.values() if settings_of(maker) else ()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+
+def _imported(choice: Any, folder: Path) -> Any:
+    """The class that "file.py:Class" or "module:Class" stands for; anything else as it is."""
+    if not isinstance(choice, str) or ":" not in choice:
+        return choice
+    home, _, name = choice.rpartition(":")
+    beside = str((folder / home).parent.resolve() if home.endswith(".py") else folder.resolve())
+    if beside not in sys.path:
+        sys.path.append(beside)
+    try:
+        if home.endswith(".py"):
+            members = runpy.run_path(str(folder / home), run_name=f"<{Path(home).name}>")
+        else:
+            members = vars(pkgutil.resolve_name(f"{home}:"))
+    except Exception as error:
+        raise InputError(f"Cannot load {home}: {type(error).__name__}: {error}") from error
+    if name not in members:
+        classes = [key for key, member in members.items() if isinstance(member, type)]
+        raise unknown(f"class in {home}:", name, classes)
+    return members[name]
