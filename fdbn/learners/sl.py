@@ -127,9 +127,12 @@ class SL(Search):
         sets = tuple(map(self.candidates.__getitem__, playing))
         if not doubt.any():
             best = table_of(playing[0])
-            own = self.estimate(best)[self.space.rows(best.parents, states)]
-            if np.abs(own - table).sum(axis=1).max() <= self.tolerance + ROUNDING:
-                return self.single(variable, best, (), candidates=sets)
+            own = self.estimate(best)
+            distances = np.abs(own[self.space.rows(best.parents, states)] - table).sum(axis=1)
+            if distances.max() <= self.tolerance + ROUNDING:
+                # Settled: every state is known, and one candidate's own table agrees with all.
+                scope, table, behind = best.parents, own, best.counts.copy()
+                doubt = doubt[: len(own)].copy()
         return self.joined(variable, scope, table, behind, doubt, candidates=sets)
 
 
