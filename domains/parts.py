@@ -9,7 +9,7 @@ from scipy.special import softmax
 from fdbn.arrays import Floats, Ints
 from fdbn.bellman import policy_iteration
 from fdbn.cpd import CPD, table_shape
-from fdbn.errors import InputError
+from fdbn.errors import InputError, TooLargeError
 from fdbn.mdp import MDP
 from fdbn.policy import Policy, TablePolicy
 from fdbn.space import Space
@@ -39,15 +39,31 @@ def constant_cpd(space: Space, variable: int, value: int) -> CPD:
     return CPD(variable, (), np.eye(space.sizes[variable])[[value]])
 
 
+def _solvable(mdp: MDP) -> bool:
+    try:
+        return mdp.tabular is not None
+    except TooLargeError:
+        return False
+
+
 def softmax_baseline(mdp: MDP, temperature: float) -> Policy:
-    """π_b(a|s) ∝ exp(Q*(s,a) / temperature)."""
+    """π_b(a|s) ∝ exp(Q*(s,a) / temperature), or uniform in a world too large to solve."""
+    if not temperature > 0:
+        raise InputError(f"temperature is {temperature!r}. It must be above 0.")
+    if not _solvable(mdp):
+        return TablePolicy.uniform(mdp.space, mdp.actions)
     q = policy_iteration(mdp.tabular, DISCOUNT).q
     chances = softmax(q / temperature, axis=1)
     return TablePolicy.over(mdp.space, mdp.actions, mdp.tabular.states, chances)
 
 
 def graded_baseline(mdp: MDP, quality: float) -> Policy:
-    """The softmax whose value stands `quality` of the way from the uniform policy to the best."""
+    """The softmax whose value stands `quality` of the way from the uniform policy to the best.
+
+    It is uniform in a world too large to solve.
+    """
+    if not _solvable(mdp):
+        return TablePolicy.uniform(mdp.space, mdp.actions)
     problem = mdp.tabular
     best = policy_iteration(problem, DISCOUNT)
     advantage = best.q - best.values[:, None]

@@ -6,14 +6,17 @@ below the planners because the benchmark worlds need Q* for their baselines.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
 from fdbn.arrays import Floats
 from fdbn.errors import ConvergenceError, InputError
+from fdbn.progress import track
 from fdbn.tabular import Tabular
 
 MAX_ITERATIONS = 1000
+OPENING_SWEEPS = 16
 TIE = 1e-9
 
 
@@ -47,9 +50,14 @@ def policy_iteration(
 ) -> Plan:
     """The best policy that `step` can return, from `policy`. `step` maps Q to its best policy."""
     check_discount(discount)
-    policy = step(problem.rewards) if policy is None else policy
-    values = None
-    for iteration in range(1, MAX_ITERATIONS + 1):
+    values = np.zeros(len(problem.states))
+    if policy is None:
+        # A sweep costs far less than an evaluation, and a few of them save several of those.
+        for _ in track(range(OPENING_SWEEPS), "Planning"):
+            q = problem.q(values, discount)
+            values = np.einsum("sa,sa->s", step(q), q)
+        policy = step(q)
+    for iteration in track(count(1), "Improving the policy"):
         values = problem.values(policy, discount, values)
         q = problem.q(values, discount)
         better = step(q)
@@ -57,5 +65,8 @@ def policy_iteration(
         gains = ((better - policy) * q).sum(axis=1) > TIE * np.abs(q).max()
         if not gains.any():
             return Plan(policy, values, q, iteration)
+        # Along a corridor, good news travels one state per iteration.
+        if iteration >= MAX_ITERATIONS + len(values):
+            break
         policy = np.where(gains[:, None], better, policy)
-    raise ConvergenceError(f"Policy iteration did not settle in {MAX_ITERATIONS} iterations.")
+    raise ConvergenceError(f"Policy iteration did not settle in {iteration} iterations.")

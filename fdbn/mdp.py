@@ -3,17 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from fdbn import limits
 from fdbn.arrays import Bools, Floats, Ints, Seed, choose
 from fdbn.errors import InputError
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
+from fdbn.progress import track
 from fdbn.rewards import Rewards
-from fdbn.space import Space
+from fdbn.sampling import Sampler
+from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular, tabulate
+
+BATCH_EPISODES = 4096
+SIMULATED_CELLS = 2**31
 
 
 def _uniform(mdp: "MDP") -> Policy:
@@ -50,6 +57,10 @@ class MDP:
     def tabular(self) -> Tabular:
         return tabulate(self.model, self.rewards, self.starts)
 
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.model)
+
     def reset(self, count: int, rng: np.random.Generator) -> Ints:
         """`count` start states (row, variable)."""
         return self.starts[rng.integers(len(self.starts), size=count)]
@@ -58,8 +69,9 @@ class MDP:
         self, states: Ints, actions: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Floats, Bools]:
         """The next state, reward and termination for each state and action."""
-        following = self.model.sample(states, actions, rng)
-        slots = np.concatenate([states, following], axis=1)
+        following = self._sampler.sample(states, actions, rng)
+        slots = np.empty((len(states), 2 * len(self.space)), dtype=CODE, order="F")
+        np.concatenate([states, following], axis=1, out=slots)
         ended = rng.random(len(states)) >= self.rewards.survival(self.space, slots, actions)
         return following, self.rewards.paid(self.space, slots, actions), ended
 
@@ -75,8 +87,24 @@ class MDP:
         if episodes < 1 or horizon < 1:
             raise InputError(f"Cannot simulate {episodes} episodes of {horizon} steps.")
         rng, policy = np.random.default_rng(seed), policy or self.baseline
-        episode, states = np.arange(episodes), self.reset(episodes, rng)
-        steps = []
+        limits.require(
+            int(episodes) * int(horizon) * (len(self.space) + 8),
+            SIMULATED_CELLS,
+            "cells in the simulated log",
+            "Simulate fewer or shorter episodes.",
+        )
+        batches = track(range(0, episodes, BATCH_EPISODES), "Simulating")
+        parts = [
+            self._episodes(np.arange(k, min(k + BATCH_EPISODES, episodes)), policy, horizon, rng)
+            for k in batches
+        ]
+        return Log(self.space, self.actions, *map(np.concatenate, zip(*parts, strict=True)))
+
+    def _episodes(
+        self, episode: Ints, policy: Policy, horizon: int, rng: np.random.Generator
+    ) -> list[Any]:
+        """The columns of a log, for episodes that run side by side."""
+        states, steps = self.reset(len(episode), rng), []
         for step in range(horizon):
             actions = choose(policy(states), rng)
             following, paid, ended = self.step(states, actions, rng)
@@ -85,5 +113,6 @@ class MDP:
             episode, states = episode[~ended], following[~ended]
             if not len(episode):
                 break
-        log = Log(self.space, self.actions, *map(np.concatenate, zip(*steps, strict=True)))
-        return log.take(np.argsort(log.episode, kind="stable"))
+        columns = [np.concatenate(column) for column in zip(*steps, strict=True)]
+        order = np.argsort(columns[5], kind="stable")
+        return [column[order] for column in columns]

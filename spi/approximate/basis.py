@@ -1,0 +1,145 @@
+"""The features of a factored value function: conjunctions such as `m3 = 0 and m4 = 0`.
+
+The values of all variables are numbered through, and a batch of states is held as *chances*
+(value, state), with a last row of ones. A feature multiplies a few of those rows. For known states
+the rows are 0 or 1. For independent next variables they are the marginals, and the same product is
+then the feature's expected value.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from fdbn.arrays import Floats, Ints
+from fdbn.space import Space
+
+DEGREE = 4
+ONES = -1
+MAX_SINGLES = 800
+LANES = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Sum `targets[k]` gains `weights[k]` times the product of the `rows[k]` of some chances."""
+
+    count: int
+    targets: Ints
+    weights: Floats
+    rows: Ints
+
+    def __call__(self, chances: Floats) -> Floats:
+        """The sums (target, state)."""
+        out = np.zeros((self.count, chances.shape[1]))
+        _accumulate(self.targets, self.weights, self.rows, chances, out)
+        return out
+
+
+@njit(cache=True, fastmath=True)
+def _accumulate(targets: Ints, weights: Floats, rows: Ints, chances: Floats, out: Floats) -> None:
+    for start in range(0, out.shape[1], LANES):
+        stop = min(start + LANES, out.shape[1])
+        for k in range(len(targets)):
+            total, weight = out[targets[k], start:stop], weights[k]
+            a, b = chances[rows[k, 0], start:stop], chances[rows[k, 1], start:stop]
+            if rows[k, 2] == ONES and rows[k, 3] == ONES:
+                for i in range(stop - start):
+                    total[i] += weight * a[i] * b[i]
+            else:
+                c, d = chances[rows[k, 2], start:stop], chances[rows[k, 3], start:stop]
+                for i in range(stop - start):
+                    total[i] += weight * a[i] * b[i] * c[i] * d[i]
+
+
+def first_values(space: Space) -> Ints:
+    """The number of each variable's first value, and then the count of all values."""
+    return np.cumsum([0, *space.sizes])
+
+
+def indicators(space: Space, states: Ints) -> Floats:
+    """The chances (value, state) of known `states` (state, variable)."""
+    firsts = first_values(space)
+    chances = np.zeros((firsts[-1] + 1, len(states)))
+    chances[states + firsts[:-1], np.arange(len(states))[:, None]] = 1
+    chances[ONES] = 1
+    return chances
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """`products` (feature, DEGREE) lists each feature's values, padded with `ONES`."""
+
+    space: Space
+    products: Ints
+
+    def __post_init__(self) -> None:
+        values = sum(self.space.sizes)
+        known = ((self.products >= ONES) & (self.products < values)).all()
+        if self.products.shape[1:] != (DEGREE,) or self.products.dtype.kind != "i" or not known:
+            raise ValueError("expected features over the variables' values")
+
+    def __len__(self) -> int:
+        return len(self.products)
+
+    @classmethod
+    def of(cls, space: Space, states: Ints) -> "Basis":
+        """A constant, and single values: all but each variable's commonest in `states`."""
+        firsts = first_values(space)
+        counts = np.bincount((states + firsts[:-1]).ravel(), minlength=firsts[-1])
+        for first, size in zip(firsts, space.sizes, strict=False):
+            counts[first + counts[first : first + size].argmax()] = -1
+        singles = np.argsort(-counts, kind="stable")[: min((counts >= 0).sum(), MAX_SINGLES)]
+        products = np.full((1 + len(singles), DEGREE), ONES)
+        products[1:, 0] = np.sort(singles)
+        return cls(space, products)
+
+    @cached_property
+    def _each(self) -> Sums:
+        return Sums(len(self), np.arange(len(self)), np.ones(len(self)), self.products)
+
+    def __call__(self, states: Ints) -> Floats:
+        """The features (feature, state) of `states` (state, variable)."""
+        return self.expected(indicators(self.space, states))
+
+    def expected(self, chances: Floats) -> Floats:
+        """The expected features (feature, state) under `chances` (value, state)."""
+        return self._each(chances)
+
+    def combined(self, weights: Floats) -> Sums:
+        """The one sum of the features with these `weights`."""
+        return Sums(1, np.zeros(len(self), dtype=np.int64), weights, self.products)
+
+    def grown(
+        self, states: Ints, shares: Floats, errors: Floats, most: int, least: float
+    ) -> "Basis":
+        """With up to `most` more features, each an old one times a single value.
+
+        They are the ones that explain most of the `errors` (state,), and at least the part `least`
+        of their variance. The `shares` of the states add up to 1.
+        """
+        degrees = (self.products != ONES).sum(axis=1)
+        singles = np.flatnonzero(degrees == 1)
+        stems = np.flatnonzero((degrees > 0) & (degrees < DEGREE))
+        features = self(states).astype(np.float32)
+        features -= (features @ shares.astype(np.float32))[:, None]
+        left, right = features[stems], features[singles]
+        errors = errors - shares @ errors
+
+        def moments(a: Floats, b: Floats, weights: Floats) -> Floats:
+            return a @ (b * weights.astype(np.float32)).T
+
+        variances = moments(left**2, right**2, shares) - moments(left, right, shares) ** 2
+        explained = moments(left, right, shares * errors) ** 2 / np.maximum(variances, 1e-6)
+        owner = np.searchsorted(first_values(self.space), self.products, side="right")
+        explained[(owner[stems, :, None] == owner[singles, 0]).any(axis=1)] = 0
+        products = dict.fromkeys(map(tuple, self.products.tolist()))
+        floor = least * (shares @ errors**2)
+        for cell in np.argsort(-explained, axis=None, kind="stable"):
+            if len(products) >= len(self) + most or explained.flat[cell] <= floor:
+                break
+            stem, single = divmod(cell, len(singles))
+            values = [*self.products[stems[stem], :-1].tolist(), self.products[singles[single], 0]]
+            products[tuple(sorted(values, reverse=True))] = None
+        return Basis(self.space, np.array(list(products)))

@@ -1,0 +1,124 @@
+"""Approximate policy iteration on the states that the policies visit.
+
+Each step solves Φᵀ·D·(Φ − γ·E[Φ′])·w = Φᵀ·D·r for the weights (least-squares temporal differences,
+with the expectation taken in the model), and then acts greedily. Each round simulates fresh states
+and adds the features that best explain the Bellman error left over.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fdbn.arrays import Floats, Ints, choose
+from fdbn.mdp import MDP
+from fdbn.policy import Policy, TablePolicy
+from fdbn.progress import track
+from fdbn.state_index import distinct
+from spi.approximate.basis import Basis
+from spi.approximate.lookahead import ActionValues, Lookahead
+from spi.approximate.policy import LookaheadPolicy
+from spi.safety.support import Support
+
+ROUNDS = 6
+STEPS_PER_ROUND = 2
+WALKERS, WALK = 250, 40
+LOGGED_STATES = 2000
+NEW_FEATURES = 100
+# A new feature must explain this part of the Bellman error's variance.
+WORTHWHILE = 0.002
+# How often a walker tries any open action, so that the states beside the policy's path are valued.
+WANDERING = 0.15
+RIDGE = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Distinct `states` (state, variable), with `shares` that add up to 1."""
+
+    states: Ints
+    shares: Floats
+
+    @classmethod
+    def of(cls, states: Ints, sizes: tuple[int, ...]) -> "Sample":
+        kept, _, counts = distinct(states, sizes)
+        return cls(kept, counts / len(states))
+
+    def regress(self, features: Floats, targets: Floats, ridge: float = 1e-4) -> Floats:
+        """The weights (feature, ...) that best turn `features` (feature, state) into `targets`."""
+        weighed = features * self.shares
+        return _solve(weighed @ features.T, weighed @ targets, ridge)
+
+
+def _solve(matrix: Floats, right: Floats, ridge: float) -> Floats:
+    """Solve with a ridge on every weight but the first, which is the constant's."""
+    penalty = np.full(len(matrix), ridge)
+    penalty[0] = 1e-12
+    return np.linalg.solve(matrix + np.diag(penalty), right)
+
+
+def fit(
+    world: MDP,
+    discount: float,
+    rng: np.random.Generator,
+    support: Support | None = None,
+    logged: Ints | None = None,
+) -> tuple[LookaheadPolicy, Sample]:
+    """A good policy within the `support`, and the states that it was fitted on.
+
+    Some of the `logged` states (row, variable) are always among them.
+    """
+    space, lookahead = world.space, Lookahead(world.model, world.rewards)
+    policy: Policy = support.baseline if support else TablePolicy.uniform(space, world.actions)
+    walks = [_walk(world, discount, policy, support, world.reset(WALKERS, rng), rng)]
+    anchors = walks[0] if logged is None or not len(logged) else logged
+    anchors = anchors[rng.integers(len(anchors), size=LOGGED_STATES)]
+    basis = Basis.of(space, walks[0])
+    for turn in track(range(ROUNDS), "Fitting a value function"):
+        if turn:
+            walks = [walks[-1], _walk(world, discount, policy, support, walks[-1][-WALKERS:], rng)]
+        sample = Sample.of(np.concatenate([anchors, *walks]), space.sizes)
+        chances = policy(sample.states)
+        for step in range(STEPS_PER_ROUND):
+            weights = _evaluate(lookahead, discount, basis, sample, chances)
+            values = ActionValues(world.model, world.rewards, discount, basis, weights)
+            policy, q = LookaheadPolicy(values, support), values(sample.states)
+            if turn and step == 0:
+                errors = np.einsum("sa,sa->s", chances, q) - weights @ basis(sample.states)
+                basis = basis.grown(sample.states, sample.shares, errors, NEW_FEATURES, WORTHWHILE)
+            chances = policy.given(sample.states, q)
+    return LookaheadPolicy(values, support), sample
+
+
+def _walk(
+    world: MDP,
+    discount: float,
+    policy: Policy,
+    support: Support | None,
+    states: Ints,
+    rng: np.random.Generator,
+) -> Ints:
+    """The states (row, variable) on short walks from `states`, which restart as the discount says."""
+    visited = []
+    for _ in range(WALK):
+        chances = policy(states)
+        wanders = rng.random(len(states)) < WANDERING
+        chances[wanders] = support.caps(states[wanders]) if support else 1
+        visited.append(states)
+        states, _, ended = world.step(states, choose(chances, rng), rng)
+        restarts = ended | (rng.random(len(states)) > discount)
+        states[restarts] = world.reset(int(restarts.sum()), rng)
+    return np.concatenate(visited)
+
+
+def _evaluate(
+    lookahead: Lookahead, discount: float, basis: Basis, sample: Sample, chances: Floats
+) -> Floats:
+    """The weights of the value of the policy with `chances` (state, action) on the sample."""
+    matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))
+    for part, sheet in lookahead.sheets(sample.states, len(basis)):
+        taken, now = chances[part].T, basis(sample.states[part])
+        later = lookahead.features(basis, sheet, discount * taken * lookahead.going_on(sheet))
+        weighed = now * sample.shares[part]
+        matrix += weighed @ (now - later).T
+        right += weighed @ (taken * lookahead.rewards(sheet)).sum(axis=0)
+    return _solve(matrix, right, RIDGE)

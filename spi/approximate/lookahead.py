@@ -1,0 +1,207 @@
+"""One step ahead for every action, in time that does not grow with the number of states.
+
+Q(s,a) = E[r] + γ·P(going on)·Σ_k w_k·E[φ_k(s′) | going on]. This is exact while the next variables
+are independent. Same-slice arcs and termination tie them, and their marginals then stand in for
+the joint distribution. That can cost a policy some value, but the rollouts that judge it are exact.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+
+import numpy as np
+
+from fdbn.arrays import Floats, Ints
+from fdbn.model import Model
+from fdbn.operators.factors import ancestry
+from fdbn.rewards import Rewards
+from fdbn.sampling import Tables
+from spi.approximate.basis import DEGREE, ONES, Basis, Sums
+
+BATCH_CELLS = 2**21
+
+# From a table (state or 1, next cell) and the marginals of its next variables to some new rows.
+Rule = Callable[[Floats, list[Floats]], Floats]
+
+
+def _joint(marginals: Sequence[Floats], states: int) -> Floats:
+    return reduce(
+        lambda a, b: (a[:, None] * b).reshape(-1, states), marginals, np.ones((1, states))
+    )
+
+
+def _marginal(table: Floats, parents: list[Floats]) -> Floats:
+    """The chances (value, state) of a variable with same-slice `parents`."""
+    joint = _joint(parents, parents[0].shape[1])
+    return np.einsum("scv,cs->vs", table.reshape(len(table), len(joint), -1), joint)
+
+
+def _weighed(table: Floats, marginals: list[Floats], tilt: bool) -> Floats:
+    """The table's mean (1, state) and, with `tilt`, the marginals after weighing by the table."""
+    states, cut = marginals[0].shape[1], len(marginals) // 2
+    groups = marginals[:cut], marginals[cut:]
+    left, right = (_joint(group, states) for group in groups)
+    cells = table.reshape(len(table), len(left), len(right))
+
+    def across(cells: Floats, half: Floats) -> Floats:
+        return cells[0] @ half if len(cells) == 1 else np.einsum("suw,ws->us", cells, half)
+
+    halves = [left * across(cells, right)]
+    rows = [halves[0].sum(axis=0, keepdims=True)]
+    if tilt:
+        halves.append(right * across(cells.transpose(0, 2, 1), left))
+        for half, group in zip(halves, groups, strict=True):
+            joint = (half / np.maximum(rows[0], 1e-300)).reshape(*map(len, group), states)
+            axes = set(range(len(group)))
+            rows += [joint.sum(axis=tuple(axes - {axis})) for axis in range(len(group))]
+    return np.concatenate(rows)
+
+
+class Lookahead:
+    """Computes a *sheet* (row, state) of marginals, rewards and chances of going on.
+
+    Actions share the rows that they have in common. `values` (action, value) finds the marginals.
+    """
+
+    def __init__(self, model: Model, rewards: Rewards) -> None:
+        self.space, n = model.space, len(model.space)
+        self._plain: list[tuple[Sequence[int], Floats]] = []
+        self._steps: list[tuple[slice, Rule, list[int], Floats, list[slice]]] = []
+        self._places: dict[Hashable, int] = {}
+        self._height = self._widest = 0
+        self._plain_rows: list[int] = []
+        values, paid, going = [], [], []
+        for action, cpds in enumerate(model.cpds):
+            firsts: dict[int, int] = {}
+            for cpd in ancestry(cpds, range(n)):
+                size = self.space.sizes[cpd.variable]
+                firsts[n + cpd.variable] = self._add(
+                    cpd, cpd.parents, cpd.table, firsts, _marginal, size
+                )
+            for term in rewards.terms:
+                key, mean = (term, action % len(term.table)), partial(_weighed, tilt=False)
+                paid.append((action, self._add(key, term.slots, term.of(action), firsts, mean, 1)))
+            going.append([])
+            for end in rewards.ends:
+                later = [slot for slot in end.slots if slot >= n]
+                rows = np.cumsum([1, *self.space.shape(later)]).tolist()
+                key, tilt = (end, action % len(end.table), "end"), partial(_weighed, tilt=True)
+                row = self._add(key, end.slots, 1 - end.of(action), firsts, tilt, rows[-1])
+                going[-1].append(row)
+                firsts |= {slot: row + shift for slot, shift in zip(later, rows, strict=False)}
+            own = (
+                firsts[n + x] + v for x, size in enumerate(self.space.sizes) for v in range(size)
+            )
+            values.append([*own, ONES])
+        self.values, self._going = np.array(values), np.array(going, dtype=int)
+        self._tables = Tables(self.space.sizes, self._plain)
+        targets, sources = np.array(paid, dtype=int).reshape(-1, 2).T.copy()
+        products = np.full((len(paid), DEGREE), ONES)
+        products[:, 0] = sources
+        self.rewards = self._shared(
+            np.ones(len(rewards.terms)), products.reshape(len(values), -1, DEGREE)
+        )
+
+    def _add(
+        self, key: Hashable, slots: Sequence[int], table: Floats, firsts: dict[int, int],
+        rule: Rule, height: int,
+    ) -> int:  # fmt: skip
+        """The first of the `height` rows that a table gives, from the marginals at `firsts`."""
+        now = [slot for slot in slots if slot < len(self.space)]
+        later = slots[len(now) :]
+        key = (key, *(firsts[slot] for slot in later))
+        if key not in self._places:
+            self._places[key] = first = self._height
+            self._height += height
+            cells = table.reshape(self.space.count(now), -1)
+            if later:
+                sizes = self.space.shape(later)
+                inputs = [
+                    slice(firsts[s], firsts[s] + k) for s, k in zip(later, sizes, strict=True)
+                ]
+                self._steps.append((slice(first, self._height), rule, now, cells, inputs))
+                self._widest = max(self._widest, cells.shape[1])
+            else:
+                self._plain.append((now, cells))
+                self._plain_rows += range(first, self._height)
+        return self._places[key]
+
+    def sheets(self, states: Ints, extra: int = 0) -> Iterator[tuple[slice, Floats]]:
+        """Batches of `states` and their sheets, small enough to leave room for `extra` rows."""
+        size = max(BATCH_CELLS // (self._height + self._widest + extra + 1), 16)
+        for start in range(0, len(states), size):
+            batch = states[start : start + size]
+            sheet = np.empty((self._height + 1, len(batch)))
+            sheet[self._plain_rows], sheet[ONES] = self._tables.at(batch.T), 1
+            for rows, rule, now, cells, inputs in self._steps:
+                table = cells[self.space.rows(now, batch)] if now else cells
+                sheet[rows] = rule(table, [sheet[place] for place in inputs])
+            yield slice(start, start + size), sheet
+
+    def going_on(self, sheet: Floats) -> Floats:
+        """The chance (action, state) that the process does not end."""
+        return sheet[self._going].prod(axis=1)
+
+    def expectation(self, basis: Basis, weights: Floats) -> Callable[[Floats], Floats]:
+        """From a sheet to the expected next value (action, state)."""
+        return self._shared(weights, self.values[:, basis.products])
+
+    @staticmethod
+    def _shared(weights: Floats, rows: Ints) -> Callable[[Floats], Floats]:
+        """Each action's sum of products (action, product, row): a usual sum plus its changes."""
+        actions = len(rows)
+        usual = np.sort(rows, axis=0)[actions // 2]
+        changed = (rows != usual).any(axis=2)
+        shared = 2 * changed.sum(axis=0) < actions - 1
+        action, own = np.nonzero(changed | ~shared)
+        undoing, undone = np.nonzero(changed & shared)
+        sums = Sums(
+            actions + 1,
+            np.concatenate([np.full(shared.sum(), actions), action, undoing]),
+            np.concatenate([weights[shared], weights[own], -weights[undone]]),
+            np.concatenate([usual[shared], rows[action, own], usual[undone]]),
+        )
+
+        def totals(sheet: Floats) -> Floats:
+            parts = sums(sheet)
+            return parts[:-1] + parts[-1]
+
+        return totals
+
+    def features(self, basis: Basis, sheet: Floats, weights: Floats) -> Floats:
+        """The expected next features (feature, state), mixing actions by `weights` (action, state)."""
+        total = np.zeros((len(basis), sheet.shape[1]))
+        rows = self.values[:, basis.products]
+        for action in np.flatnonzero(weights.any(axis=1)):
+            used = np.flatnonzero(weights[action])
+            each = Sums(len(basis), np.arange(len(basis)), np.ones(len(basis)), rows[action].copy())
+            total[:, used] += each(sheet.take(used, axis=1)) * weights[action, used]
+        return total
+
+
+@dataclass(frozen=True, eq=False)
+class ActionValues:
+    """Q in a `model`, one step ahead of the value function V = `weights` · `basis`."""
+
+    model: Model
+    rewards: Rewards
+    discount: float
+    basis: Basis
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        if self.weights.shape != (len(self.basis),) or self.basis.space != self.model.space:
+            raise ValueError("expected one weight per feature of the model's variables")
+
+    @cached_property
+    def _parts(self) -> tuple[Lookahead, Callable[[Floats], Floats]]:
+        lookahead = Lookahead(self.model, self.rewards)
+        return lookahead, lookahead.expectation(self.basis, self.discount * self.weights)
+
+    def __call__(self, states: Ints) -> Floats:
+        """Q (state, action)."""
+        lookahead, ahead = self._parts
+        q = np.empty((len(states), len(self.model.actions)))
+        for part, sheet in lookahead.sheets(states, len(self.model.actions)):
+            q[part] = (lookahead.rewards(sheet) + lookahead.going_on(sheet) * ahead(sheet)).T
+        return q
