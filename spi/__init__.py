@@ -9,6 +9,7 @@ _HOMES = {
     "explore": "spi.agents",
     "study": "spi.studies",
     "improve": "spi.improvement",
+    "evaluate": "spi.planning",
     "solve": "spi.planning",
 }
 __all__ = list(_HOMES)

@@ -33,7 +33,8 @@ def answer(summary: dict[str, Any]) -> str:
             names = ", ".join(entry["variable"] for entry in change["variables"][:5])
             lines.append(f"Turns most on   {names}")
         lines += _listed("For example", [_example(state) for state in change["states"][:SHOWN]])
-    return "\n".join(lines + _listed("Limits", summary["limits"]))
+    lines += _listed("Limits", summary["limits"]) + _listed("Input", summary["data"]["notes"])
+    return "\n".join(lines)
 
 
 def _listed(title: str, items: list[str]) -> list[str]:

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from fdbn.bellman import check_discount
 from fdbn.errors import InputError, unknown
 from fdbn.learners import LEARNERS, Learner, Posterior, default_learner, make_learner
 from fdbn.reading import LOG_OPTIONS, read_inputs
 from fdbn.registry import resolve, settings_of
+from fdbn.settings import whole
 from spi.job import Job
 from spi.methods import METHODS, Method, make_method
 from spi.result import Result
@@ -43,12 +42,12 @@ def improve(
         raise InputError(f"The confidence is {confidence}. It must be at least 0.5 and below 1.")
     if planner not in PLANNERS:
         raise unknown("planner", planner, PLANNERS)
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}. It must be a whole number from 0 up.")
+    seed = whole("seed", seed, 0)
     options = {name: value for name, value in options.items() if value is not None}
     reading = {name: options.pop(name) for name in LOG_OPTIONS if name in options}
-    takes = settings_of(resolve("method", method or "spibb", METHODS))
-    for_method = {name: options.pop(name) for name in takes if name in options}
+    # Any method's option is passed to the chosen one, so that a misfit is reported as such.
+    takes = {o for m in (*METHODS, method) for o in settings_of(resolve("method", m, METHODS))}
+    for_method = {name: options.pop(name) for name in sorted(takes) if name in options}
     learner = learner or default_learner(options)
     if "seed" in settings_of(resolve("learner", learner, LEARNERS)):
         options["seed"] = seed
@@ -65,7 +64,7 @@ def improve(
     names = {
         "learner": _name(learner),
         "method": "default" if verified else _name(method or "spibb"),
-        "seed": int(seed),
+        "seed": seed,
     }
     return replace(result, summary=result.summary | names)
 

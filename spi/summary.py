@@ -57,6 +57,8 @@ def _columns(job: Job, term: Term) -> list[str]:
 def _limits(summary: dict[str, Any]) -> list[str]:
     """What holds the answer back, in sentences, the weightiest first."""
     limits = [finding["message"] for finding in summary["assumptions"] or []]
+    if "guarantee" in summary:
+        limits.append(summary["guarantee"]["message"])
     rare = [action for action, uses in summary["data"]["action_uses"].items() if uses < USES]
     if rare:
         limits.append(f"The log has fewer than {USES} uses of: {listing(rare, 6)}.")

@@ -3,6 +3,7 @@
 from fdbn.policy import TablePolicy
 from spi.job import Job
 from spi.methods import Method, pair_counts
+from spi.methods.bootstrapping import SPIBB
 from spi.result import Result
 from spi.summary import conclude
 from spi.theory import guarantee
@@ -21,6 +22,7 @@ def unverified_improvement(job: Job, method: Method) -> Result:
         gain = job.logged.gain(problem, plan.values, job.discount)
     else:
         gain = value - problem.value(baseline, job.discount)
+    as_published = type(method) is SPIBB and not job.logged and job.rewards.given is not None
     covered = job.baseline.covers(states)
     return conclude(
         job,
@@ -38,5 +40,5 @@ def unverified_improvement(job: Job, method: Method) -> Result:
         planner="exact",
         assumptions=None,
         needs_data=[],
-        guarantee=guarantee(model, job.learned.rewards, job.discount, gain),
+        guarantee=guarantee(model, job.learned.rewards, job.discount, gain, applies=as_published),
     )
