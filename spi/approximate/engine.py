@@ -83,7 +83,7 @@ class Approximate:
     def _over(
         self, logged: LoggedBehaviour, visits: Floats, policy: Policy, world: MDP, steps: int
     ) -> float:
-        """Σ visits(s,a)·[V(s) − Q(s,a)]: by Q̂ for every logged decision, corrected from a sample."""
+        """Σ visits(s,a)·[V(s) − Q(s,a)]: by Q̂ for all decisions, corrected from a sample."""
         if not visits.any():
             return 0.0
         if policy not in self._ahead:
@@ -98,12 +98,8 @@ class Approximate:
 
     def value(self, policy: Policy, world: MDP) -> float:
         starts = world.reset(self._lanes(STEPS * PRECISE, False), self._rng)
-        # The start states are few enough to average exactly, which takes their noise out.
-        level = [
-            self._bold.q.weights @ self._bold.q.basis(s).mean(axis=1)
-            for s in (world.starts, starts)
-        ]
-        return float(self._run(world, [policy], starts)[0] + level[0] - level[1])
+        run = self._rollouts.run(world, [policy], starts, self._rng)
+        return float(self._rollouts.centred(run, starts, world).mean())
 
     def upside(self, states: Ints) -> Floats:
         q, spread = self._bold.doubted(states, self._bold.q(states))

@@ -97,7 +97,7 @@ def _walk(
     states: Ints,
     rng: np.random.Generator,
 ) -> Ints:
-    """The states (row, variable) on short walks from `states`, which restart as the discount says."""
+    """The states (row, variable) on short walks from `states`. The discount restarts them."""
     visited = []
     for _ in range(WALK):
         chances = policy(states)

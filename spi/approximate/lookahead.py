@@ -80,7 +80,7 @@ class Lookahead:
                 )
             for term in rewards.terms:
                 key, mean = (term, action % len(term.table)), partial(_weighed, tilt=False)
-                paid.append((action, self._add(key, term.slots, term.of(action), firsts, mean, 1)))
+                paid.append(self._add(key, term.slots, term.of(action), firsts, mean, 1))
             going.append([])
             for end in rewards.ends:
                 later = [slot for slot in end.slots if slot >= n]
@@ -95,9 +95,8 @@ class Lookahead:
             values.append([*own, ONES])
         self.values, self._going = np.array(values), np.array(going, dtype=int)
         self._tables = Tables(self.space.sizes, self._plain)
-        targets, sources = np.array(paid, dtype=int).reshape(-1, 2).T.copy()
         products = np.full((len(paid), DEGREE), ONES)
-        products[:, 0] = sources
+        products[:, 0] = paid
         self.rewards = self._shared(
             np.ones(len(rewards.terms)), products.reshape(len(values), -1, DEGREE)
         )
@@ -169,7 +168,7 @@ class Lookahead:
         return totals
 
     def features(self, basis: Basis, sheet: Floats, weights: Floats) -> Floats:
-        """The expected next features (feature, state), mixing actions by `weights` (action, state)."""
+        """The expected next features (feature, state) under action `weights` (action, state)."""
         total = np.zeros((len(basis), sheet.shape[1]))
         rows = self.values[:, basis.products]
         for action in np.flatnonzero(weights.any(axis=1)):

@@ -21,13 +21,14 @@ from fdbn.space import CODE
 from spi.approximate.basis import ONES, first_values, indicators
 from spi.approximate.fitting import Sample
 from spi.approximate.lookahead import ActionValues
-from spi.approximate.policy import LookaheadPolicy
+from spi.approximate.policy import BATCH_STATES, LookaheadPolicy
 
 # Simulation stops when this much of the discount is left. The last steps stand in for the rest.
 TAIL = 0.05
 MAX_HORIZON = 3000
 # In a space this small, each policy is computed once for all states.
 LISTED_CELLS = 2**19
+LUCK_STATES = 10_000
 
 
 class _Stepper:
@@ -53,7 +54,7 @@ class _Stepper:
     def __call__(
         self, states: Ints, actions: Ints, points: Floats
     ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-        """Next states, rewards, chances of going on, and the next states' indicators and chances."""
+        """Next states, rewards, chances of going on, and next states as drawn and as chances."""
         used = np.empty((len(states), self._values + 1))
         slots = self._sampler.step(states, actions, points, used)
         following = slots[:, len(self.space) :]
@@ -86,7 +87,7 @@ class Rollouts:
         self._listed: dict[Policy | None, Floats] = {}
 
         # Luck is the next state's value, plus what rewards and termination there add to it.
-        states = sample.states[rng.choice(len(sample.shares), 10 * len(basis), p=sample.shares)]
+        states = sample.states[rng.choice(len(sample.shares), LUCK_STATES, p=sample.shares)]
         actions = choose(policy(states), rng)
         _, paid, going, known, chances = _Stepper(world)(states, actions, rng.random(states.shape))
         surprise, luck = basis.expected(known) - basis.expected(chances), discount * self.q.weights
@@ -168,6 +169,15 @@ class Rollouts:
         remaining = discount**self.horizon / (1 - discount * np.mean(lasting))
         values[:, lanes] += remaining * late[:, lanes] * alive
         return Run(values, steps)
+
+    def centred(self, run: Run, starts: Ints, world: MDP) -> Floats:
+        """A run's values without the luck of drawing its `starts` from the world's."""
+
+        def worth(states: Ints) -> Floats:
+            batches = np.array_split(states, len(states) // BATCH_STATES + 1)
+            return np.hstack([self._value(indicators(world.space, b))[0] for b in batches])
+
+        return run.values - worth(starts) + worth(world.starts).mean()
 
 
 def _pick(chances: Floats, points: Floats) -> Ints:
