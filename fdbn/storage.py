@@ -68,7 +68,9 @@ def write_archive(
 ) -> None:
     """Write JSON data and named arrays, whole or not at all. Equal content gives equal bytes."""
     check_target(path, kind)
-    header = json.dumps({"kind": kind, "version": VERSION, "meta": meta}, default=plain)
+    header = json.dumps(
+        {"kind": kind, "version": VERSION, "arrays": list(arrays), "meta": meta}, default=plain
+    )
     size = sum(np.asarray(array).nbytes + 128 for array in arrays.values()) + len(header)
     limits.require(size, UNPACKED_BYTES, f"bytes in the {kind}", "Use fewer variables or values.")
     with (
@@ -96,10 +98,11 @@ def read_archive(path: str | PathLike[str], kind: str) -> tuple[dict[str, Any], 
                 f"{VERSION}. Upgrade fdbn."
             )
         arrays = {}
-        for name in archive.namelist():
-            if name.endswith(".npy"):
-                with archive.open(name) as member:
-                    arrays[name[:-4]] = np.lib.format.read_array(member, allow_pickle=False)
+        for name in header["arrays"]:
+            with archive.open(f"{name}.npy") as member:
+                arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+                # Reading to the end is what makes zipfile check the member's CRC.
+                _expect(not member.read(1), "nothing after an array")
         return header["meta"], arrays
 
 
