@@ -9,6 +9,7 @@ from decimal import Context, Decimal
 _NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _EXACT = Context(prec=1000)
 _TYPESET = str.maketrans({"\u00a0": " ", "\u2212": "-", "\u2018": "'", "\u2019": "'"})
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _TRUTHS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -17,6 +18,8 @@ def label_key(value: object) -> str:
     text = str(value).strip()
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).translate(_TYPESET)
+        narrow = text.translate(_FULL_WIDTH)
+        text = narrow if _NUMBER.fullmatch(narrow) else text
     if _NUMBER.fullmatch(text):
         number = Decimal(text).normalize(_EXACT)
         return format(number, "f") if number else "0"

@@ -54,6 +54,13 @@ def small(codes: Any, size: int) -> Ints:
     return np.asarray(codes).astype(np.min_scalar_type(-size - 1), copy=False)
 
 
+def _narrow_range(cells: pd.Series) -> bool:
+    """Whether the cells are integers whose differences fit a byte, however their casts wrap."""
+    if not (isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and len(cells)):
+        return False
+    return int(cells.to_numpy().max()) - int(cells.to_numpy().min()) < 127
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """`codes` index `values`, and are `MISSING` in empty cells. Every value occurs in some cell.
@@ -73,6 +80,11 @@ class Column:
         if categorical:
             cells = cells.cat.remove_unused_categories()
             codes, values = cells.cat.codes, cells.cat.categories
+        elif _narrow_range(cells):  # Several times faster than hashing.
+            whole = cells.to_numpy()
+            values = pd.Index(np.arange(int(whole.min()), int(whole.max()) + 1))
+            codes = whole.astype(np.int8) - whole.min().astype(np.int8)
+            return cls(name, codes, values, origin).take(slice(None))
         else:
             if cells.dtype == object:  # It may hold lists, or both True and 1, which hash alike.
                 cells = cells.map(str, na_action="ignore")
@@ -138,11 +150,17 @@ class Column:
             return replace(self, values=texts)
         return self.respelled(bare.where(bare != ""))
 
-    def take(self, rows: Bools) -> "Column":
+    def take(self, rows: Bools | slice) -> "Column":
         codes = self.codes[rows]
         used = np.zeros(len(self.values) + 1, dtype=bool)
         used[codes] = True
         return replace(self, codes=codes).emptied(~used[:-1])
+
+    @property
+    def is_saved_index(self) -> bool:
+        """What `reset_index` in pandas leaves."""
+        named = self.name.lower() in ("index", "level_0", "row")
+        return named and len(self.values) == len(self.codes) > 2
 
     def cell(self, row: int) -> str:
         return "" if self.codes[row] == MISSING else str(self.values[self.codes[row]])

@@ -47,7 +47,10 @@ def read_delimited(path: Path, expected: Collection[str]) -> tuple[Origin, list[
     if not "".join(lines).strip():
         raise InputError(f"{path} is empty. It needs a header and at least one row.")
     sample = "".join(lines[:30])[:20_000]
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
+    try:
+        dialect = clevercsv.Detector().detect(sample, delimiters=list(_SEPARATORS))
+    except clevercsv.Error as error:
+        raise csv.Error(error) from error
     separator = (dialect and dialect.delimiter) or ","
 
     form = f"text in {encoding}, separated by {_SEPARATORS[separator]}"

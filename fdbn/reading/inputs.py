@@ -11,6 +11,7 @@ from fdbn.errors import InputError, listing, unknown
 from fdbn.log import Log
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import minari
+from fdbn.reading.keyed import stray
 from fdbn.reading.logs import Listing, LogTable
 from fdbn.reading.options import LOG_OPTIONS, Options
 from fdbn.reading.policies import PolicyTable
@@ -96,7 +97,7 @@ def read_inputs(
 
     coded = draft.log(space, actions)
     if policy is not None:
-        coded = _checked(coded, policy, table.origin.name if table else "the baseline", draft)
+        coded = _checked(coded, policy, table, draft)
     origins = [part.origin for part in (table, *tables) if part]
     if notes := [f"In {origin.name}: {note}" for origin in origins for note in origin.notes]:
         coded = replace(coded, notes=(*coded.notes, *notes))
@@ -173,8 +174,11 @@ def _home(
     raise InputError("The rewards were made for other variables or actions. Pass a reward table.")
 
 
-def _checked(log: Log, baseline: Policy, name: str, draft: LogTable | CodedLog) -> Log:
+def _checked(
+    log: Log, baseline: Policy, table: PolicyTable | None, draft: LogTable | CodedLog
+) -> Log:
     """The log, once it is sure that the baseline could have produced it."""
+    name = table.origin.name if table else "the baseline"
     scope = list(baseline.depends_on())
     size = max(1, _CHECKED_CELLS // max(len(log.actions), len(log.space)))
     blocks = (np.arange(start, min(start + size, len(log))) for start in range(0, len(log), size))
@@ -194,6 +198,7 @@ def _checked(log: Log, baseline: Policy, name: str, draft: LogTable | CodedLog) 
             raise InputError(
                 f"{name} has no row for {state}, a state in which the log acts "
                 f"({draft.where(row)}). Add the row, or correct the log."
+                + stray(table.state.values() if table else ())
             )
         for row in rows[baseline(states)[np.arange(len(rows)), log.action[rows]] == 0][:1]:
             state = log.space.describe(log.state[row, scope], scope) or "every state"

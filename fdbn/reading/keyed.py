@@ -1,6 +1,6 @@
 """What policy and reward tables share: rows that are looked up by some of their columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,14 @@ from fdbn.reading.table import Table
 from fdbn.reading.variables import encode
 from fdbn.space import CODE, Variable
 from fdbn.state_index import distinct
+
+
+def stray(columns: Iterable[Column]) -> str:
+    """A hint for a table that lacks a row: a value that is there once while others repeat."""
+    for column in columns:
+        if len(column.values) > 1 and column.counts.min() == 1 and np.median(column.counts) > 2:
+            return f" Is this misspelt? {column.fault(column.counts == 1, 'is there only once.')}"
+    return ""
 
 
 def keyed_rows(

@@ -13,7 +13,7 @@ from fdbn.arrays import Floats, Ints
 from fdbn.errors import InputError
 from fdbn.reading.column import Column
 from fdbn.reading.names import fold, has_word
-from fdbn.reading.numbers import GAP_WORDS, WEAK_GAP_WORDS, parse
+from fdbn.reading.numbers import ANY_GAP_WORD, parse
 from fdbn.reading.sequence import Transitions
 from fdbn.space import MISSING
 
@@ -53,9 +53,7 @@ def mostly_numbers(column: Column) -> bool:
         return column.values.dtype.kind in "iuf"
     if column.matches(r"0\d+").any():
         return False
-    numeric = column.matches(
-        rf"[(+−-]?[\d.,'’ \pZ]+([eE][+-]?\d+)?[%)-]?|{GAP_WORDS}|{WEAK_GAP_WORDS}"
-    )
+    numeric = column.matches(rf"[(+−-]?[\d.,'’ \pZ]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
     return numeric.mean() > 0.9 and np.isfinite(parse(column)).mean() > 0.8
 
 
@@ -64,14 +62,14 @@ def is_measurement(variable: Numeric, transitions: Transitions) -> bool:
     column = variable.now
     known = np.isfinite(variable.now_numbers)
     values, counts = variable.now_numbers[known], column.counts[known]
-    # "3,4" is as likely a place on a grid, unless the file has semicolons for a reason.
-    pairs = column.origin.separator in (",", None) and column.matches(r"\d+,\d\d?").all()
+    # "3,4" is as likely a place on a grid, unless the file is known to have decimal commas.
+    pairs = column.origin.decimal != "," and column.matches(r"\d+,\d\d?").all()
     if (values != values.round()).any() and not pairs:
         return True
     if has_word(column.name, _CODE_WORDS):
         return False
     dense = len(values) > np.ptp(values) / 2
-    if not dense and (counts == 1).sum() > counts.sum() / 4:
+    if not dense and np.ptp(values) > 1000 and (counts == 1).sum() > counts.sum() / 4:
         return True  # New values keep coming, from a wide range.
     before, after = variable.moves(transitions)
     if len(before) > 10 and _correlation(before, after) > 0.5:
@@ -105,6 +103,8 @@ def why_not_state(column: Column, transitions: Transitions, has_step: bool) -> s
     values, cells = len(column.values), int(column.counts.sum())
     if not values:
         return "is empty"
+    if column.is_saved_index:
+        return "is a saved index"
     if has_word(column.name, _REMARKS) and column.is_text and not np.isfinite(parse(column)).all():
         return "holds remarks"
     if fold(column.name) in _PROPENSITIES:
@@ -118,7 +118,7 @@ def why_not_state(column: Column, transitions: Transitions, has_step: bool) -> s
         and _never_repeats(column, transitions)
     ):
         raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
-    if column.categorical:
+    if column.categorical or fold(column.name) == "state":
         return None
     numbers = parse(column)
     whole = bool((numbers == numbers.round()).all())
@@ -162,8 +162,8 @@ def _never_repeats(column: Column, transitions: Transitions) -> bool:
 
 
 def _one_per_episode(column: Column, transitions: Transitions) -> bool:
-    if len(column.values) < 10:
+    if len(column.values) < 20:
         return False
     episodes, codes = _pairs(column, transitions)
     count = len(pd.unique(episodes))
-    return len(codes) > count == len(pd.unique(codes)) == _distinct_pairs(episodes, codes) >= 10
+    return len(codes) > count == len(pd.unique(codes)) == _distinct_pairs(episodes, codes) >= 20

@@ -1,5 +1,6 @@
 """A log's table on its way to a `Log`: first its rows and roles, then its labels and codes."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,14 @@ from fdbn.log import Log
 from fdbn.reading import bins
 from fdbn.reading.column import TEXT, Column, small
 from fdbn.reading.kinds import FEW_VALUES, Numeric, is_measurement, mostly_numbers, why_not_state
-from fdbn.reading.numbers import numbers, parse, without_gap_words, without_given
+from fdbn.reading.numbers import (
+    ANY_GAP_WORD,
+    numbers,
+    parse,
+    without_gap_words,
+    without_given,
+    without_words,
+)
 from fdbn.reading.options import Options, as_list, is_none
 from fdbn.reading.roles import assign_roles, describe, expected_names
 from fdbn.reading.sequence import arrange
@@ -23,6 +31,7 @@ from fdbn.reading.variables import (
     gap_words_in,
     labels_of,
     lookup,
+    note_words,
     refuse_slips,
     require_few,
     unite,
@@ -91,7 +100,7 @@ class LogTable:
         self.action_names = [column.name for column in roles.action]
         self.reward_names = [column.name for column in [roles.reward] if column]
         self.actions = unite("action", [joined(roles.action)], []).labels
-        self.sure_actions = [label for label in self.actions if label not in self._gap_words]
+        self.sure_actions = [a for a in self.actions if not re.fullmatch(ANY_GAP_WORD, a)]
 
     def _without_gaps(self, column: Column, listed: Collection[str]) -> Column:
         if self._options.missing is not None:
@@ -101,9 +110,7 @@ class LogTable:
     def settle(self, listings: dict[str, Listing], listed: Listing) -> tuple[Space, Variable]:
         """The state variables and the actions, given what other tables list of each."""
         roles = self._roles
-        self._action = joined([self._without_gaps(part, listed.labels) for part in roles.action])
-        refuse_slips([self._action], listed.labels)
-        self._transitions = arrange(roles, self._action.codes != MISSING, self._options.late_reward)
+        self._arrange(listed.labels)
         if not len(self._transitions.rows):
             raise InputError(
                 f"{self.origin.name} has no transitions. {' '.join(self.origin.notes)} A "
@@ -123,6 +130,21 @@ class LogTable:
         known = listed.variable.labels if listed.variable else ()
         return Space(tuple(variables)), unite("action", [self._action], listed.columns, known)
 
+    def _arrange(self, listed: Collection[str]) -> None:
+        roles, late, noted = self._roles, self._options.late_reward, len(self.origin.notes)
+        action = joined([self._without_gaps(part, listed) for part in roles.action])
+        refuse_slips([action], listed)
+        self._action, self._transitions = action, arrange(roles, action.codes != MISSING, late)
+        # A word such as None that only ever ends a panel's episodes marks their closing rows.
+        closing = action.matches(ANY_GAP_WORD) & ~np.isin(action.texts, list(listed))
+        if closing.any() and not roles.next_state and self._options.missing is None:
+            last = action.codes[self._transitions.closings]
+            closing &= np.bincount(last[last != MISSING], minlength=len(closing)) == action.counts
+            if closing.any():
+                del self.origin.notes[noted:]
+                self._action = without_words(action, closing)
+                self._transitions = arrange(roles, self._action.codes != MISSING, late)
+
     def _drop_identifiers(self, wanted: Collection[str]) -> None:
         has_step = bool(self._roles.step) or self._options.step is not None
         for name, (column,) in list(self._columns.items()):
@@ -139,6 +161,7 @@ class LogTable:
         request = requests[name] if name in requests else self._default_bins(name, listed)
         if request is None:
             refuse_slips(columns, labels)
+            note_words(columns[0], labels)
             known = listed.variable.labels if listed.variable else ()
             return unite(name, columns, listed.columns, known)
 

@@ -16,7 +16,7 @@ from fdbn.reading.column import Column
 GAP_WORDS = (
     r"(?i:n/?a|n\.a\.|nan|nat|null|<na>|\\n|\.|\?|#(n/a|null!|value!|div/0!|ref!|num!|name\?))"
 )
-WEAK_GAP_WORDS = r"(?i:none|missing|-|--|–|—)"
+ANY_GAP_WORD = f"{GAP_WORDS}|(?i:none|missing|-|--|–|—)"
 
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
@@ -62,9 +62,18 @@ def decimal_mark(columns: Iterable[Column]) -> str | None:
         if column.is_text and sample.str.contains(r"\d[.,]\d").any():
             readings = _readings(sample)
             mark = _proven(readings)
+            if mark == "," and not _means_decimals(column):
+                continue
             if mark and np.isfinite(readings[mark]).mean() >= 0.5:
                 marks.add(mark)
     return marks.pop() if len(marks) == 1 else None
+
+
+def _means_decimals(column: Column) -> bool:
+    """Whether "3,4" is a number and not a place on a grid. Semicolons are a sign that it is."""
+    if column.origin.separator not in (",", None) or column.name.lower() == "reward":
+        return True
+    return bool(column.values[:1000].str.contains(r",0\d|\.\d{3},|,\d{4}").any())
 
 
 def parse(column: Column) -> Floats:
@@ -73,8 +82,7 @@ def parse(column: Column) -> Floats:
     if not column.is_text:
         numeric = values.dtype.kind in "biuf"
         return values.to_numpy(dtype=float) if numeric else np.full(len(values), np.nan)
-    # Where commas separate, one inside quotes says little about the points in other columns.
-    commas = origin.decimal == "," and origin.separator not in (",", None)
+    commas = origin.decimal == ","
     plain = _floats(pa.array(values))
     if not commas and not np.isnan(plain).any():
         return plain
@@ -88,8 +96,6 @@ def parse(column: Column) -> Floats:
             "could have a decimal comma or a thousands separator. "
             "Save the file with decimal points and no thousands separators.",
         )
-    if mark == "," and not np.array_equal(readings["."], readings[","], equal_nan=True):
-        origin.note("Read the numbers as having a decimal comma.")
     return readings[mark]
 
 
@@ -104,7 +110,7 @@ def without_words(column: Column, words: Bools) -> Column:
 
 def without_gap_words(column: Column) -> Column:
     """For a column that cannot hold labels: every word that may mean no value is taken so."""
-    return without_words(column, column.matches(f"{GAP_WORDS}|{WEAK_GAP_WORDS}"))
+    return without_words(column, column.matches(ANY_GAP_WORD))
 
 
 def without_given(column: Column, words: Iterable[str]) -> Column:

@@ -110,7 +110,8 @@ class PolicyTable:
 
 def _could_be_chances(column: Column) -> bool:
     values = parse(column)
-    return bool(np.isfinite(values).any() and np.nanmax(values) <= 100)
+    numeric = np.isfinite(values).any() and not column.is_saved_index
+    return bool(numeric and np.nanmax(values) <= 100)
 
 
 def _rounding(chances: Floats) -> Floats:

@@ -8,7 +8,7 @@ from fdbn import limits
 from fdbn.arrays import Floats
 from fdbn.errors import InputError
 from fdbn.reading.column import Column
-from fdbn.reading.keyed import keyed_rows
+from fdbn.reading.keyed import keyed_rows, stray
 from fdbn.reading.logs import joined
 from fdbn.reading.names import fold, next_names
 from fdbn.reading.numbers import flags, numbers, parse, truths
@@ -87,6 +87,7 @@ class RewardTable:
             raise InputError(
                 f"{self.origin.name} has no row for {what} ({cells - len(codes):,} of {cells:,} "
                 "combinations are missing). Add a row for each, even where the reward is 0."
+                + stray(column for column, _ in keys)
             )
         terms = [Term(slots, part.reshape(-1, space.count(slots)).copy()) for part in values.T]
         return Rewards(tuple(terms[:1]), tuple(terms[1:]))

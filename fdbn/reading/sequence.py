@@ -22,7 +22,8 @@ class Transitions:
     """Each transition's row in the table, and what does not depend on labels.
 
     `next_rows` hold the next states: the same rows in the transition form, and in a panel the
-    following ones, or `MISSING`. `openings` are the episodes' first rows.
+    following ones, or `MISSING`. `openings` are the episodes' first rows, and
+    `closings` their last.
     """
 
     rows: Ints
@@ -32,6 +33,7 @@ class Transitions:
     episode: Ints
     step: Ints
     openings: Ints
+    closings: Ints
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
         episode=order.episode[taken],
         step=clock[taken],
         openings=rows[first],
+        closings=rows[last],
     )
 
 

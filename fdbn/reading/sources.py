@@ -44,6 +44,7 @@ def load_table(
             ) from error
     else:
         raise InputError(f"Give {what} as a path or a DataFrame, not a {type(source).__name__}.")
+    pa.default_memory_pool().release_unused()
     if not len(table) and not aligned:
         raise InputError(f"{table.origin.name} is empty: it has no rows below its header.")
     return table
@@ -105,7 +106,8 @@ def _from_workbook(
             if sheet is not None and sheet not in book.sheet_names:
                 raise unknown(f"sheet of {path}:", sheet, book.sheet_names)
             sheets = {
-                n: book.get_sheet_by_name(n) for n in ([sheet] if sheet else book.sheet_names)
+                n: book.get_sheet_by_name(n, load_merged_cells=False)
+                for n in ([sheet] if sheet else book.sheet_names)
             }
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}. Save it again.") from error

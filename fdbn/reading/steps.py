@@ -84,8 +84,8 @@ def _days(dates: pd.DatetimeIndex) -> Floats:
     """Days from the first date. If no date is at a weekend, Monday follows Friday."""
     days = ((dates - dates.min()) / pd.Timedelta(days=1)).to_numpy()
     gaps = np.diff(np.sort(days))
-    if len(gaps) and 0.9 < np.median(gaps) < 1.1 and (dates.dayofweek < 5).all():
-        weeks = (days.round() + dates.min().dayofweek) // 7
+    if len(gaps) and (np.abs(gaps - 1) < 0.1).mean() > 0.4 and (dates.day_of_week < 5).all():
+        weeks = (days.round() + dates.min().day_of_week) // 7
         return days - 2 * weeks
     return days
 

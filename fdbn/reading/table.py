@@ -107,16 +107,17 @@ def tidy(origin: Origin, columns: list[Column], keep_rows: bool = False) -> Tabl
     if columns and not keep_rows:
         table = table.without(_empty_rows(table), "empty row")
         table = table.without(_header_rows(table), "repeated header")
+        table = table.without(_units_row(table), "row of units")
         table = table.without(_total_row(table), "total row")
     origin.decimal = decimal_mark(table.columns)
+    if origin.decimal == ",":
+        origin.note("Read the numbers as having a decimal comma.")
     return table
 
 
 def _drop_unnamed(table: Table) -> None:
     for place, column in enumerate(list(table.columns)):
-        unnamed = _UNNAMED.fullmatch(column.name)
-        index = place == 0 and column.name in ("index", "level_0")
-        if unnamed or (index and len(table) > 20 and len(column.values) == len(table)):
+        if _UNNAMED.fullmatch(column.name):
             table.columns.remove(column)
             if len(column.values):
                 what = "a saved index" if place == 0 else "which has no name"
@@ -141,6 +142,18 @@ def _header_rows(table: Table) -> Bools:
             return np.zeros(len(table), dtype=bool)
         same &= column.spread(named, False)
     return same
+
+
+def _units_row(table: Table) -> Bools:
+    """A first row that shares nothing with the rest, and has words where they have numbers."""
+    rows = np.zeros(len(table), dtype=bool)
+    if len(table) > 5:
+        filled = [column for column in table.columns if column.codes[0] != MISSING]
+        if all(c.is_text and not re.search(r"\d", c.cell(0)) for c in filled):
+            alone = all(column.counts[column.codes[0]] == 1 for column in filled)
+            numeric = [c for c in filled if c.matches(r"-?[\d.,]+").sum() == len(c.values) - 1 > 0]
+            rows[0] = alone and len(numeric) > 1
+    return rows
 
 
 def _total_row(table: Table) -> Bools:

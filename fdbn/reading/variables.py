@@ -18,11 +18,15 @@ from fdbn.space import CODE, MISSING, Variable
 
 def labels_of(column: Column) -> list[str]:
     """A column's values as labels, in which a decimal comma is a point."""
-    origin = column.origin
-    if origin.decimal == "," and origin.separator not in (",", None):
+    if column.origin.decimal == ",":
         decimal = column.matches(r"[+−-]?\d+,\d+")
-        pairs = zip(column.texts, decimal, strict=True)
-        return [text.replace(",", ".") if swap else text for text, swap in pairs]
+        pairs = list(zip(column.texts, decimal, strict=True))
+        # One export writes a number in one way, so 1,1 beside 1,10 are places on a grid.
+        if (
+            len({label_key(text.replace(",", ".")) for text, swap in pairs if swap})
+            == decimal.sum()
+        ):
+            return [text.replace(",", ".") if swap else text for text, swap in pairs]
     return column.texts
 
 
@@ -114,6 +118,15 @@ def refuse_slips(logged: Sequence[Column], listed: Collection[str]) -> None:
         logged[0].origin.note(
             f"Took {usual!r} and {rare!r} as different values of {logged[0].name!r}."
         )
+
+
+def note_words(column: Column, listed: Collection[str]) -> None:
+    """A rare word among numbers may be a slip, or a value such as `3+`."""
+    words = column.matches(r".*[^\d.,eE+−-].*") & (column.counts == 1) if column.is_text else []
+    for place in np.flatnonzero(words) if np.sum(words) == 1 else ():
+        word = column.texts[place]
+        if word not in listed and column.matches(_NUMBER_OR_FLAG).sum() == len(words) - 1 > 1:
+            column.origin.note(f"Took {word!r}, once among numbers, as a value of {column.name!r}.")
 
 
 def lookup(column: Column, variable: Variable) -> Ints:
