@@ -18,6 +18,7 @@ from fdbn.counts import back_off
 from fdbn.cpd import CPD
 from fdbn.learners.kwik.search import DISAGREEMENT, FEW_DATA, KNOWN, Search, Table, states_over
 from fdbn.learners.kwik.tables import (
+    CHUNK,
     COUNTERS,
     ROUNDING,
     SMALLER,
@@ -26,7 +27,7 @@ from fdbn.learners.kwik.tables import (
     lay_out,
     normalise,
     ranked,
-    row_of,
+    rows_in,
 )
 from fdbn.learners.kwik.thresholds import samples_needed
 from fdbn.settings import whole
@@ -154,13 +155,17 @@ def _compete(
     alive = np.flatnonzero(dropped == 0)
     at_first = len(alive)
     tolerance += ROUNDING
+    rows = np.empty((size, CHUNK), dtype=np.int32)
     for at in range(len(slots)):
+        if at % CHUNK == 0:
+            ahead = slots[at : at + CHUNK]
+            rows[alive, : len(ahead)] = rows_in(layout, alive, ahead)
         observed = slots[at, child]
         if observed == MISSING:
             continue
         low[:], high[:] = 1, 0
         for k in alive:
-            row = row_of(layout, k, slots, at)
+            row = rows[k, at % CHUNK]
             voting[k] = 0
             if row == MISSING:
                 continue
@@ -219,14 +224,14 @@ def _forecast(
     back_off(counts[first:last], layout.sizes[best], fallback)
     table, doubt = np.zeros((len(states), values)), np.empty(len(states), dtype=np.int8)
     behind = np.empty((len(states), values), dtype=np.int64)
-    rows = np.empty(len(order), dtype=np.int64)
+    places, rows = rows_in(layout, order, states), np.empty(len(order), dtype=np.int64)
     for at in range(len(states)):
-        fewest = row_of(layout, best, states, at)
-        for place, k in enumerate(order):
-            rows[place] = row = row_of(layout, k, states, at)
-            if totals[row] < totals[fewest]:
-                fewest = row
-        if totals[fewest] < min_count:
+        fewest, least = places[0, at], totals[places[0, at]]
+        for place in range(len(order)):
+            rows[place] = row = places[place, at]
+            if totals[row] < least:
+                fewest, least = row, totals[row]
+        if least < min_count:
             doubt[at] = FEW_DATA
         else:
             doubt[at] = KNOWN if agree(chances, rows, tolerance) else DISAGREEMENT

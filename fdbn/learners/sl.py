@@ -36,7 +36,7 @@ from fdbn.learners.kwik.tables import (
     lay_out,
     normalise,
     ranked,
-    rows_in_all,
+    rows_in,
 )
 from fdbn.learners.kwik.thresholds import samples_needed
 from fdbn.space import MISSING, Space
@@ -80,7 +80,8 @@ class SL(Search):
         )
         self._places = None
         if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
-            self._places = rows_in_all(self._layout, states_over(space, tuple(range(n))))
+            states = states_over(space, tuple(range(n)))
+            self._places = rows_in(self._layout, np.arange(len(self._sets)), states).T.copy()
         if self.accuracy is not None:
             # One share each for sampling, for the unions' spread, and for settling on a candidate.
             self.tolerance = self.accuracy / (3 * n)

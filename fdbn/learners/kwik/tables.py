@@ -15,6 +15,8 @@ from fdbn.space import MISSING, Space
 
 TABLES = 2**16
 COUNTERS = 2**28
+# How many states' rows are looked up at a time.
+CHUNK = 128
 ROUNDING = 1e-12
 SMALLER = "Lower in_degree, use fewer variables or values, or use the default learner."
 
@@ -47,36 +49,37 @@ def candidate_sets(space: Space, in_degree: int) -> list[tuple[int, ...]]:
     return list(combinations(range(len(space)), size))
 
 
-@njit(cache=True, inline="always")
-def row_of(layout: Layout, k: int, codes: Ints, at: int) -> int:
-    """The row of table k for `codes[at]`, or `MISSING` if one of its parents is."""
-    row, lowest = 0, 0
-    for place in range(layout.widths[k]):
-        code = codes[at, layout.slots[k, place]]
-        lowest = min(lowest, code)
-        row = row * layout.sizes[k, place] + code
-    return MISSING if lowest < 0 else layout.offsets[k] + row
-
-
 @njit(cache=True)
-def rows_in_all(layout: Layout, states: Ints) -> Ints:
-    """The row (state, table) that each of `states` has in every table."""
-    rows = np.empty((len(states), len(layout.widths)), dtype=np.int32)
-    for at in range(len(states)):
-        for k in range(len(layout.widths)):
-            rows[at, k] = row_of(layout, k, states, at)
+def rows_in(layout: Layout, tables: Ints, codes: Ints) -> Ints:
+    """The row (table, state) of `codes` (state, slot) in each of `tables`.
+
+    It is `MISSING` where one of the table's parents is.
+    """
+    slots, sizes, widths, offsets = layout
+    columns = np.ascontiguousarray(codes.T)
+    rows = np.zeros((len(tables), len(codes)), dtype=np.int32)
+    for t, k in enumerate(tables):
+        for place in range(widths[k]):
+            slot, size = slots[k, place], sizes[k, place]
+            for at in range(len(codes)):
+                row, code = rows[t, at], columns[slot, at]
+                rows[t, at] = MISSING if min(row, code) < 0 else row * size + code
+        first = offsets[k]
+        for at in range(len(codes)):
+            rows[t, at] += first * (rows[t, at] != MISSING)
     return rows
 
 
 @njit(cache=True)
 def add_to_all(layout: Layout, counts: Ints, states: Ints, seen: Ints) -> None:
     """Add `seen` (state, column) to the row that each of `states` has in every table."""
-    for k in range(len(layout.widths)):
-        for at in range(len(states)):
-            row = row_of(layout, k, states, at)
-            if row != MISSING:
-                for column in range(seen.shape[1]):
-                    counts[row, column] += seen[at, column]
+    for first in range(0, len(states), CHUNK):
+        rows = rows_in(layout, np.arange(len(layout.widths)), states[first : first + CHUNK])
+        for k in range(len(rows)):
+            for at in range(rows.shape[1]):
+                if rows[k, at] != MISSING:
+                    for column in range(seen.shape[1]):
+                        counts[rows[k, at], column] += seen[first + at, column]
 
 
 @njit(cache=True)
