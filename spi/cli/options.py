@@ -39,7 +39,7 @@ class LearnerOptions(Options):
     order
         A JSON file with the order in which to try parents: a list, or one per variable. For ssla.
     alike
-        Learn one structure for variables that are alike. For ssla.
+        Learn one structure for variables that are alike. For ssla and sla.
     extension
         The most variables that are added to a parent set at once. For sla.
     false_alarm
@@ -48,6 +48,8 @@ class LearnerOptions(Options):
         An arc that must be there, as parent->child. May be repeated. For bayes.
     forbid
         An arc that must not be there, as parent->child. May be repeated. For bayes.
+    same_slice
+        Whether variables that move together may be joined. By default they may. For bayes.
     """
 
     min_count: int | None = None
@@ -63,6 +65,7 @@ class LearnerOptions(Options):
     false_alarm: float | None = None
     require: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     forbid: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
+    same_slice: Annotated[bool | None, Parameter(negative="--no-same-slice")] = None
 
 
 @Parameter(name="*", group="Method options")
@@ -102,17 +105,21 @@ class DomainOptions(Options):
     temperature
         Of the softmax baseline, for sysadmin (3), stock-trading (2) and taxi (2).
     variables
-        For random. By default 7.
+        For random (7) and trap (6).
     actions
-        For random. By default 4.
+        For random and trap. By default 4.
     values
-        For random: each variable's number of values. By default 2.
+        For random and trap: each variable's number of values. By default 2.
     shared
         For random: whether actions share most of their CPDs. By default they do.
     quality
-        For random: the baseline's place between uniform (0) and optimal (1). By default 0.5.
+        For random and trap: where the baseline is between uniform (0) and optimal (1): 0.5.
+    conditions
+        For trap: how many variables decide whether the tempting action ruins. By default 2.
+    chance
+        For trap: how often the baseline takes it there. By default 0.002.
     domain_seed
-        For random: which world to draw. By default 0.
+        For random and trap: which world to draw. By default 0.
     """
 
     machines: int | None = None
@@ -126,6 +133,8 @@ class DomainOptions(Options):
     values: int | None = None
     shared: bool | None = None
     quality: float | None = None
+    conditions: int | None = None
+    chance: float | None = None
     domain_seed: int | None = None
 
     def keywords(self) -> dict[str, Any]:

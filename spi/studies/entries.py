@@ -1,5 +1,6 @@
 """One entry of a study's `domains`, `learners` or `agents`, read and checked."""
 
+import inspect
 import pkgutil
 import runpy
 import sys
@@ -11,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+import domains
 from fdbn.errors import InputError, listing, unknown
 from fdbn.learners import LEARNERS
 from fdbn.log import Log
@@ -87,8 +89,6 @@ def read_arena(entry: dict[str, Any], folder: Path) -> World | Recording:
         )
         world = World(as_mdp(load(model) if isinstance(model, Path) else model, rewards, start), {})
     else:
-        import domains
-
         takes = settings_of(resolve("domain", str(entry["name"]), domains.DOMAINS))
         check_keys(entry, ("name", *takes, *common))
         world = World(entry["name"], {name: entry[name] for name in takes if name in entry})
@@ -131,25 +131,14 @@ def read_online(entry: dict[str, Any], folder: Path) -> Online:
 
 
 def _options(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
-    def located(name: str, value: Any) -> Any:
-        # A user's learner may take a file too. As a path, its content counts in the fingerprint.
-        return (
-            folder / value
-            if isinstance(value, str)
-            and (
-                name in FILE_OPTIONS
-                or (
-                    "." in value
-                    and name not in ("method", "learner")
-                    and (folder / value).is_file()
-                )
-            )
-            else value
-        )
-
-    return {
-        name: located(name, value) for name, value in entry.items() if name not in ("name", "label")
-    }
+    """An entry's options. Text that names a file becomes its path, so that its content counts."""
+    options = {name: value for name, value in entry.items() if name not in ("name", "label")}
+    for name, value in options.items():
+        if isinstance(value, str):
+            path = folder / value
+            if name in FILE_OPTIONS or (path.suffix and path.is_file()):
+                options[name] = path
+    return options
 
 
 def _located(source: Any, folder: Path) -> Any:
@@ -164,8 +153,6 @@ def _name(choice: Any) -> str:
 
 
 def _takes_any(maker: Any) -> bool:
-    import inspect
-
     parameters = inspect.signature(maker).parameters.values() if settings_of(maker) else ()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 

@@ -30,13 +30,15 @@ COUNTED_STATES = 2**16
 def structure(model: Model, truth: Model) -> dict[str, float]:
     """Parents in the previous slice against the true ones, summed over actions and variables.
 
-    Where several candidates are still in play, each counts for an equal share.
+    Where several candidates are still in play, each counts for an equal share. A learner that
+    weighs its candidates by a posterior is judged on the one that it chose.
     """
     n, errors = len(truth.space), []
     for cpds, true_cpds in zip(model.cpds, truth.cpds, strict=True):
         for cpd, true_cpd in zip(cpds, true_cpds, strict=True):
             true = {slot for slot in true_cpd.parents if slot < n}
-            sets = [{s for s in parents if s < n} for parents in cpd.candidates or [cpd.parents]]
+            playing = cpd.candidates if cpd.candidates and cpd.arcs is None else [cpd.parents]
+            sets = [{slot for slot in parents if slot < n} for parents in playing]
             errors.append(
                 np.mean([(len(true - s), len(s - true), s == true) for s in sets], axis=0)
             )

@@ -10,7 +10,7 @@ import pytest
 
 import domains
 import fdbn
-from fdbn.learners import LEARNERS, Posterior, make_learner
+from fdbn.learners import LEARNERS, make_learner
 from fdbn.policy import TablePolicy
 from fdbn.space import MISSING
 
@@ -78,8 +78,7 @@ def test_batches_do_not_matter(name):
     whole, piecemeal = learned(name, LOG.take(slice(600))), started(name)
     for first, last in itertools.pairwise([*range(100), 350, 600]):
         piecemeal.update(LOG.take(slice(first, last)))
-        # A posterior's search may start from its last answer, so only its data must add up.
-        if first % 10 == 0 and not isinstance(piecemeal, Posterior):
+        if first % 20 == 0:
             piecemeal.model()
     model = piecemeal.model()
     assert model.structure() == whole.structure()
