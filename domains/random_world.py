@@ -11,6 +11,7 @@ from fdbn.errors import InputError
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
+from fdbn.settings import number
 from fdbn.space import CODE, Space
 
 
@@ -22,12 +23,14 @@ def random_world(
     seed: int = 0,
     values: int | Sequence[int] = 2,
     parents: Sequence[int] = (1, 3),
+    concentration: float = 0.5,
 ) -> MDP:
     """A world with random parents and rows.
 
     With `shared`, actions start from the same CPDs and each redraws two; otherwise all.
-    `values` is a number per variable or a (least, most) range, and `parents` such a range. The
-    baseline's value stands `quality` of the way from the uniform policy's to the optimum.
+    `values` is a number per variable or a (least, most) range, and `parents` such a range. Rows
+    are Dirichlet with `concentration`. The baseline's value stands `quality` of the way from the
+    uniform policy's to the optimum.
     """
     least, most = values if isinstance(values, Sequence) else (values, values)
     at_least(1, variables=variables, actions=actions)
@@ -35,6 +38,7 @@ def random_world(
     at_least(0, seed=seed)
     if not 0 <= quality < 1:
         raise InputError(f"quality is {quality}. It must be at least 0 and below 1.")
+    number("concentration", concentration, positive=True)
     rng = np.random.default_rng(seed)
     space = Space.of({f"x{i}": range(rng.integers(least, most + 1)) for i in range(variables)})
 
@@ -42,7 +46,7 @@ def random_world(
         count = min(rng.integers(parents[0], parents[1] + 1), variables)
         chosen = tuple(sorted(rng.choice(variables, count, replace=False).tolist()))
         rows, size = table_shape(space, x, chosen)
-        return CPD(x, chosen, rng.dirichlet(np.full(size, 0.5), rows))
+        return CPD(x, chosen, rng.dirichlet(np.full(size, concentration), rows))
 
     common = [draw(x) for x in range(variables)]
     cpds = []

@@ -71,16 +71,17 @@ def _drivers(log: Log, policy: Policy) -> list[dict[str, Any]]:
 
 
 def needs_data(
-    log: Log, support: Support, upside: Callable[[Ints], Floats]
+    log: Log, support: Support, advantages: Callable[[Ints], tuple[Floats, Floats]]
 ) -> list[dict[str, Any]]:
-    """The states and actions where more data could pay most: often visited, promising, little tried."""
+    """Where more data could pay most: often visited, promising, uncertain and little tried."""
     states, share = visited(log, SHUFFLED_ROWS)
     if not len(states):
         return []
     rows = StateIndex(states, log.space.sizes).find(log.state)
     uses = np.zeros((len(states), len(log.actions)), dtype=int)
     np.add.at(uses, (rows[rows >= 0], log.action[rows >= 0]), 1)
-    potential = share[:, None] * upside(states) / np.sqrt(1 + uses)
+    mean, spread = advantages(states)
+    potential = share[:, None] * np.minimum(mean + 2 * spread, 2 * spread) / np.sqrt(1 + uses)
     supported = support.caps(states) >= 1
     return [
         {

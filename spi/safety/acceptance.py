@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import stdtrit
 
 from fdbn.arrays import Floats, Ints
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.progress import track
 from spi.safety.beliefs import Beliefs
+from spi.safety.bound import Guesswork, lower_bound
 
 CHOOSING_DRAWS = 16
 BOUNDING_DRAWS = 48
-# The posterior is too sure when the world is unlike its prior. docs/bound.md has the calibration.
-WIDENING = 1.5
-DISCOUNTING = 0.1
 
 
 class Engine(Protocol):
@@ -39,8 +36,11 @@ class Engine(Protocol):
     def value(self, policy: Policy, world: MDP) -> float:
         """A policy's value from the world's starts."""
 
-    def upside(self, states: Ints) -> Floats:
-        """What one use of each action (state, action) might gain over the baseline, at best."""
+    def advantages(self, states: Ints) -> tuple[Floats, Floats]:
+        """Over the draws, the mean and the spread (state, action) of each action's advantage.
+
+        That is its value, followed by the bold candidate, less that of the baseline's mix.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,24 +52,23 @@ class Choice:
     bound: float
 
 
-def lower_bound(gains: Floats, confidence: float) -> Floats:
-    """A bound for each policy from its `gains` (draw, policy)."""
-    draws = len(gains)
-    reach = WIDENING * stdtrit(draws - 1, confidence) * np.sqrt(1 + 1 / draws)
-    mean = gains.mean(axis=0)
-    return mean - DISCOUNTING * np.abs(mean) - reach * gains.std(axis=0, ddof=1)
-
-
 def choose(engine: Engine, beliefs: Beliefs, confidence: float, rng: np.random.Generator) -> Choice:
     """Pick the candidate with the best bound, then bound it again on draws that had no say."""
 
-    def gains(policies: list[Policy], draws: int, description: str) -> Floats:
+    def bounded(policies: list[Policy], draws: int, description: str) -> list[Choice]:
         rounds = track(range(draws), description)
-        return np.array([engine.gains(policies, beliefs.draw(rng), rng) for _ in rounds])
+        gains = np.array([engine.gains(policies, beliefs.draw(rng), rng) for _ in rounds])
+        return [
+            Choice(policy, drawn, lower_bound(drawn, guesses[policy], confidence))
+            for policy, drawn in zip(policies, gains.T, strict=True)
+        ]
 
-    policies = engine.candidates()
-    if len(policies) > 1:
-        bounds = lower_bound(gains(policies, CHOOSING_DRAWS, "Comparing policies"), confidence)
-        policies = [policies[int(bounds.argmax())]]
-    fresh = gains(policies, BOUNDING_DRAWS, "Bounding the gain")
-    return Choice(policies[0], fresh[:, 0], float(lower_bound(fresh, confidence)[0]))
+    states, visits = beliefs.decisions
+    advantages = engine.advantages(states)
+    guesses = {
+        policy: Guesswork.of(policy(states), visits, *advantages, beliefs.logged is not None)
+        for policy in engine.candidates()
+    }
+    tried = bounded(list(guesses), CHOOSING_DRAWS, "Comparing policies")
+    best = max(tried, key=lambda choice: choice.bound)
+    return bounded([best.policy], BOUNDING_DRAWS, "Bounding the gain")[0]

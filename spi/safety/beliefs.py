@@ -1,19 +1,24 @@
 """What the log lets us believe about the process: a best guess, and draws around it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from fdbn.arrays import Floats, Ints
 from fdbn.learners.base import Posterior
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.reward_learning import RewardLearner
-from spi.safety.logged import LoggedBehaviour
+from spi.account import visited
+from spi.safety.hint import Hint
+from spi.safety.logged import LoggedBehaviour, lifetime
 from spi.safety.misfit import loosened
 from spi.safety.support import Support
+
+SAMPLE_STATES = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,23 @@ class Beliefs:
     def mean(self) -> MDP:
         """The world to plan in."""
         return MDP(self.posterior.mean(), self.learned.rewards, self.learned.starts)
+
+    @cached_property
+    def decisions(self) -> tuple[Ints, Floats]:
+        """A sample of the logged states, and the baseline's discounted visits (state, action)."""
+        if self.logged:
+            visits = self.logged.visits(len(self.log.actions))
+            every = slice(None, None, len(visits) // SAMPLE_STATES + 1)
+            scale = visits.sum() / max(visits[every].sum(), 1e-300)
+            return self.logged.states[every], visits[every] * scale
+        states, share = visited(self.log, SAMPLE_STATES)
+        visits = share * lifetime(self.log.terminated, self.discount)
+        return states, visits[:, None] * self.support.baseline(states)
+
+    def hint(self, advantages: Callable[[Ints], tuple[Floats, Floats]]) -> Hint:
+        """What the baseline knows, judged by an engine's `advantages` in the logged states."""
+        states, visits = self.decisions
+        return Hint.of(*advantages(states), self.support.baseline(states), visits.sum(axis=1))
 
     def draw(self, rng: np.random.Generator) -> MDP:
         """A world that the log cannot rule out."""

@@ -69,7 +69,7 @@ def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
         confidence=confidence,
         planner=engine.name,
         assumptions=findings,
-        needs_data=needs_data(job.log, support, engine.upside),
+        needs_data=needs_data(job.log, support, engine.advantages),
     )
 
 

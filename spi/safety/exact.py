@@ -15,6 +15,7 @@ from fdbn.state_index import StateIndex
 from fdbn.tabular import Tabular, tabulate
 from spi.methods import fill
 from spi.safety.beliefs import Beliefs
+from spi.safety.hint import advantages
 
 SPREAD_DRAWS = 24
 # Draws differ from each other by far more than this error in solving them.
@@ -49,7 +50,10 @@ class Exact:
         )
         self._spread = errors.std(axis=0)
         # The draws' mean error brings in the structures other than the most probable one.
-        self._problem = replace(problem, rewards=problem.rewards + errors.mean(axis=0))
+        self._mean = self._advantage(first.q) + errors.mean(axis=0)
+        hint = beliefs.hint(self.advantages)
+        shift = errors.mean(axis=0) + hint.shift(self._mean, self._spread, self._baseline)
+        self._problem = replace(problem, rewards=problem.rewards + shift)
         self._bold = self._plan(self._problem, self._caps, first.policy)
 
     def _tabulate(self, world: MDP) -> Tabular:
@@ -59,7 +63,7 @@ class Exact:
         return policy_iteration(problem, self.discount, partial(fill, caps=caps), policy)
 
     def _advantage(self, q: Floats) -> Floats:
-        return q - (self._baseline * q).sum(axis=1, keepdims=True)
+        return advantages(q, self._baseline)
 
     def _table(self, policy: Policy) -> Floats:
         if policy not in self._tables:
@@ -94,5 +98,6 @@ class Exact:
     def value(self, policy: Policy, world: MDP) -> float:
         return self._tabulate(world).value(self._table(policy), self.discount)
 
-    def upside(self, states: Ints) -> Floats:
-        return (self._advantage(self._bold.q) + 2 * self._spread)[self._index.find(states)]
+    def advantages(self, states: Ints) -> tuple[Floats, Floats]:
+        rows = self._index.find(states)
+        return self._mean[rows], self._spread[rows]

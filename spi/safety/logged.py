@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.arrays import Bools, Floats, Ints
 from fdbn.log import Log
 from fdbn.space import MISSING
 from fdbn.state_index import StateIndex, distinct
@@ -62,15 +62,20 @@ class LoggedBehaviour:
         return float((visits * regret)[rows >= 0].sum())
 
 
+def lifetime(terminated: Bools, discount: float) -> float:
+    """The discounted length of a process that ends as often as these rows do."""
+    return float(1 / (1 - discount * (1 - terminated.mean())))
+
+
 def _weights(log: Log, age: Ints, discount: float) -> Floats:
     """Each row's share of the discounted visits from the start."""
     if log.episodes == 1:  # every state is a start, so every row is as good as any other
-        return np.full(len(log), 1 / len(log) / (1 - discount * (1 - log.terminated.mean())))
+        return np.full(len(log), lifetime(log.terminated, discount) / len(log))
     weight = discount ** age.astype(float) / log.episodes
     cut = np.roll(log.first, -1) & ~log.terminated
     if cut.any():
         # The steps after a cut-off were never logged. The late steps stand in for them.
         late = age >= (np.median(age[cut]) + 1) // 2
-        lifetime = 1 / (1 - discount * (1 - log.terminated[late].mean()))
-        weight[late] += discount * weight[cut].sum() * lifetime / late.sum()
+        rest = discount * weight[cut].sum() * lifetime(log.terminated[late], discount)
+        weight[late] += rest / late.sum()
     return weight

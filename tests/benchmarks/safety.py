@@ -8,6 +8,8 @@ settings in turn, and i as the seed of both the world and the log.
 
 import argparse
 import time
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -17,6 +19,7 @@ from joblib import Parallel, delayed
 import domains
 import spi
 from fdbn.bellman import policy_iteration
+from fdbn.policy import TablePolicy
 
 DISCOUNT = 0.99
 HARM = 0.02
@@ -37,6 +40,11 @@ SUITES = {
     "stock-trading-50": grid("stock-trading", [50]),
     "random": grid("random", [10, 30, 100], **RANDOM),
     "many-values": grid("random", [10, 30, 100], **RANDOM, variables=[5], values=[(3, 5)]),
+    "flat-rows": grid("random", [10, 30, 100], **RANDOM, concentration=[1.5]),
+    "flat-many-values": grid(
+        "random", [10, 30, 100], **RANDOM, variables=[4], values=[(3, 5)], concentration=[1.0]
+    ),
+    "epsilon-greedy": grid("random", [10, 30, 100], **RANDOM),
     "traps": grid("trap", [10, 30, 100, 300, 1000], conditions=(1, 2, 3), chance=(0, 0.002, 0.01)),
     "many-parents": grid("random", [500], variables=[9], parents=[(8, 9)]),
     "rain": grid("taxi", [10, 100, 1000], rain=[True]),
@@ -59,10 +67,19 @@ def judge(world, result):
     }
 
 
+def epsilon_greedy(world, quality):
+    problem = world.tabular
+    best = policy_iteration(problem, DISCOUNT).policy
+    chances = quality * best + (1 - quality) / len(world.actions)
+    return TablePolicy.over(world.space, world.actions, problem.states, chances)
+
+
 def setting(suite, run):
     domain, episodes, settings = SUITES[suite][run % len(SUITES[suite])]
     seeded = {"seed": run} if domain in ("random", "trap") else {}
     world = domains.make(domain, **settings, **seeded)
+    if suite == "epsilon-greedy":
+        world = replace(world, make_baseline=partial(epsilon_greedy, quality=settings["quality"]))
     return world, world.simulate(episodes, seed=run)
 
 
