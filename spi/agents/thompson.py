@@ -1,21 +1,26 @@
 """Posterior sampling: draw one model, act as if it were true for a while, and draw again."""
 
 import math
+from collections import Counter
 from typing import Any
 
-from fdbn.arrays import Floats
+from fdbn.arrays import Floats, Ints
 from fdbn.bellman import check_discount, policy_iteration
 from fdbn.errors import InputError
 from fdbn.learners import Posterior
 from fdbn.settings import whole
+from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
-from spi.agents.curiosity import Curiosity
+from spi.agents.curiosity import curious
 from spi.planning import finite_horizon
 
 DISCOUNT = 0.99
 # A draw lasts for the square root of the steps so far, or this share of them if that is longer.
 GROWTH = 0.02
+# It is cut to this share when it repeats a pair more often than that was tried before, and `REPEATS`.
+SHORTEST = 0.25
+REPEATS = 2
 
 
 class Thompson(Agent):
@@ -39,23 +44,34 @@ class Thompson(Agent):
         if not isinstance(self.learner, Posterior):
             raise InputError("thompson needs a learner that draws models, such as bayes.")
         self._posterior: Posterior = self.learner
-        self._curiosity = Curiosity(self.space, len(self.actions)) if self.rewards is None else None
-        self._due = 0.0
+        self._drawn_at, self._due = 0, 0.0
+        self._visits: Counter[tuple[bytes, int]] = Counter()
+        self._lately: Counter[tuple[bytes, int]] = Counter()
         self._plan: Floats | None = None
 
     def settings(self) -> dict[str, Any]:
         own = {"horizon": self.horizon} if self.horizon else {"discount": self.discount}
         return super().settings() | own
 
+    def record(self, state: Ints, action: int, outcome: Step) -> None:
+        super().record(state, action, outcome)
+        pair = state.tobytes(), int(action)
+        self._lately[pair] += 1
+        if self._lately[pair] > max(self._visits[pair], REPEATS):
+            # The draw keeps promising something here, and the visits have doubled.
+            self._due = min(self._due, self._drawn_at + SHORTEST * _period(self._drawn_at))
+
     def review(self) -> None:
         if self.steps < self._due:
             return
-        fresh, rng = self.teach(), self.random("draw")
+        self.teach()
+        rng = self.random("draw")
         self._model, self._rewards = self._posterior.draw(rng), self.reward_learner.draw(rng)
-        if self._curiosity:
-            self._curiosity.update(fresh, self._rewards)
-            self._rewards = self._curiosity.added(self._rewards, rng)
-        self._due = self.steps + max(math.sqrt(self.steps), GROWTH * self.steps)
+        if self.rewards is None:
+            self._rewards = curious(self._rewards, self.log, rng)
+        self._drawn_at, self._due = self.steps, self.steps + _period(self.steps)
+        self._visits.update(self._lately)
+        self._lately.clear()
         self._plan = None
 
     def action_values(self) -> Floats:
@@ -66,3 +82,7 @@ class Thompson(Agent):
             else:
                 self._plan = finite_horizon(problem, self.horizon)[0]
         return self._plan
+
+
+def _period(steps: int) -> float:
+    return max(math.sqrt(steps), GROWTH * steps)
