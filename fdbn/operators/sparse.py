@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 TRANSITIONS = 2**26
 BATCH_CELLS = 2**24
+MAX_DEPTH = 5000
+PROBED_STATES = 4096
 # Up to this many states, LU decomposition is quick even if it fills the whole matrix.
 DIRECT_STATES = 4096
 
@@ -69,12 +71,17 @@ def _successors(
 def reachable(model: "Model", starts: Ints, limit: int) -> Ints | None:
     """The states (state, variable) that some actions can lead to from `starts`, these included.
 
-    None if there are more than `limit`, or too many transitions among them to list.
+    None if there are more than `limit`, or the transitions among them or the paths to them are
+    too many or too long to follow.
     """
     space, n = model.space, len(model.space)
-    fewest = {c: int(np.count_nonzero(c.table, axis=1).min()) for g in model.groups for c in g}
-    if any(math.prod(fewest[cpd] for cpd in cpds) > limit for cpds in model.cpds):
-        return None
+    fewest = {
+        cpd: np.count_nonzero(cpd.table, axis=1)
+        .reshape(space.count(slot for slot in cpd.parents if slot < n), -1)
+        .min(axis=1)
+        for group in model.groups
+        for cpd in group
+    }
     seen: set[bytes] = set()
 
     def unseen(states: Ints) -> list[bytes]:
@@ -89,16 +96,32 @@ def reachable(model: "Model", starts: Ints, limit: int) -> Ints | None:
     def decoded(keys: Sequence[bytes]) -> Ints:
         return np.frombuffer(b"".join(keys), dtype=CODE).reshape(-1, n)
 
-    transitions = 0
+    def successors_at_least(states: Ints) -> Floats:
+        """(action, state). It is cheap, and in most large models enough to give up on."""
+        each = {
+            cpd: counts[space.rows([slot for slot in cpd.parents if slot < n], states)]
+            for cpd, counts in fewest.items()
+        }
+        logs = [sum(np.log(each[cpd]) for cpd in cpds) for cpds in model.cpds]
+        return np.exp(np.minimum(logs, 100)).round()
+
+    transitions, budget = 0, min(TRANSITIONS, max(1024 * limit, 2**22))
     try:
         frontier = unseen(starts)
-        while frontier:
+        for _ in range(MAX_DEPTH):
+            if not frontier:
+                break
             states, frontier = decoded(frontier), []
+            least = successors_at_least(states[:PROBED_STATES])
+            if least.max() > limit or transitions + least.sum() > budget:
+                return None
             for cpds in dict.fromkeys(model.cpds):
                 for _, slots, _ in _successors(space, cpds, states, limit):
                     frontier += unseen(slots[:, n:])
                     transitions += len(slots)
-                    limits.require(transitions, TRANSITIONS, "transitions", "")
+                    limits.require(transitions, budget, "transitions", "")
+        if frontier:
+            return None
     except TooLargeError:
         return None
     states = decoded(list(seen))

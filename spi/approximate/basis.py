@@ -13,11 +13,13 @@ import numpy as np
 from numba import njit
 
 from fdbn.arrays import Floats, Ints
+from fdbn.model import Model
 from fdbn.space import Space
 
 DEGREE = 4
 ONES = -1
 MAX_SINGLES = 800
+MAX_PAIRS = 400
 LANES = 128
 
 
@@ -84,15 +86,26 @@ class Basis:
         return len(self.products)
 
     @classmethod
-    def of(cls, space: Space, states: Ints) -> "Basis":
-        """A constant, and single values: all but each variable's commonest in `states`."""
-        firsts = first_values(space)
+    def of(cls, model: Model, states: Ints) -> "Basis":
+        """A constant, single values, and pairs of values along the model's arcs.
+
+        Each variable's commonest value in `states` is left out, as the rest imply it. Where there
+        are too many singles or pairs, the commonest stay.
+        """
+        space, firsts = model.space, first_values(model.space)
         counts = np.bincount((states + firsts[:-1]).ravel(), minlength=firsts[-1])
         for first, size in zip(firsts, space.sizes, strict=False):
             counts[first + counts[first : first + size].argmax()] = -1
         singles = np.argsort(-counts, kind="stable")[: min((counts >= 0).sum(), MAX_SINGLES)]
-        products = np.full((1 + len(singles), DEGREE), ONES)
-        products[1:, 0] = np.sort(singles)
+        singles = np.sort(singles)
+        arcs = np.zeros((len(space), len(space)), dtype=bool)
+        for x, cpds in enumerate(model.groups):
+            arcs[x, [slot % len(space) for cpd in cpds for slot in cpd.parents]] = True
+        owners = np.searchsorted(firsts, singles, side="right") - 1
+        pairs = singles[np.argwhere(np.tril(arcs | arcs.T, -1)[np.ix_(owners, owners)])]
+        pairs = pairs[np.argsort(-counts[pairs].prod(axis=1), kind="stable")[:MAX_PAIRS]]
+        products = np.full((1 + len(singles) + len(pairs), DEGREE), ONES)
+        products[1 : 1 + len(singles), 0], products[1 + len(singles) :, :2] = singles, pairs
         return cls(space, products)
 
     @cached_property

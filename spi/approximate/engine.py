@@ -11,10 +11,11 @@ from fdbn.policy import Policy
 from fdbn.progress import track
 from fdbn.space import MISSING
 from spi.approximate.fitting import Sample, fit
-from spi.approximate.policy import LookaheadPolicy, advantages
+from spi.approximate.policy import Doubts, LookaheadPolicy
 from spi.approximate.rollouts import Rollouts
 from spi.safety.beliefs import Beliefs
 from spi.safety.exact import CAUTION, SPREAD_DRAWS
+from spi.safety.hint import Hint, advantages
 from spi.safety.logged import LoggedBehaviour
 
 SPREAD_STATES = 6000
@@ -39,14 +40,20 @@ class Approximate:
         seen = log.state[rng.integers(len(log), size=LOGGED_ROWS)]
         seen = seen[(seen != MISSING).all(axis=1)]
         policy, sample = fit(beliefs.mean, beliefs.discount, rng, beliefs.support, seen)
-        self._bold = self._with_doubts(policy, sample)
+        self._q, self._doubts = policy.q, self._measure_doubts(policy, sample)
+        self.hint = beliefs.hint(self.advantages)
+        self._bold = replace(
+            policy,
+            doubts=replace(self._doubts, hint=self.hint),
+            otherwise=self._baseline if beliefs.logged is None else None,
+        )
         self._rollouts = Rollouts(beliefs.mean, self._bold, sample, rng)
         self._ahead: dict[Policy, Floats] = {}
         # Episodes may end and arms may meet, so the length of a lane is measured as they run.
         self._lengths = dict.fromkeys((False, True), float(self._rollouts.horizon))
 
-    def _with_doubts(self, policy: LookaheadPolicy, sample: Sample) -> LookaheadPolicy:
-        """`policy`, told how its advantages vary from one draw to the next."""
+    def _measure_doubts(self, policy: LookaheadPolicy, sample: Sample) -> Doubts:
+        """How the advantages behind `policy` vary from one draw to the next."""
         rows = self._rng.choice(len(sample.shares), SPREAD_STATES, p=sample.shares)
         sample = Sample.of(sample.states[rows], policy.space.sizes)
         baseline, q = self._baseline(sample.states), policy.q(sample.states)
@@ -59,12 +66,8 @@ class Approximate:
         mean = total / SPREAD_DRAWS
         spread = np.sqrt(np.maximum(squares / SPREAD_DRAWS - mean**2, 0))
         features = policy.q.basis(sample.states)
-        return replace(
-            policy,
-            shift=sample.regress(features, mean),
-            log_spread=sample.regress(features, np.log(spread + spread.mean() / 20 + 1e-300)),
-            otherwise=self._baseline if self.beliefs.logged is None else None,
-        )
+        log_spread = np.log(spread + spread.mean() / 20 + 1e-100)
+        return Doubts(sample.regress(features, mean), sample.regress(features, log_spread), Hint())
 
     def candidates(self) -> list[Policy]:
         return [self._bold, *(replace(self._bold, caution=caution) for caution in CAUTION)]
@@ -87,7 +90,7 @@ class Approximate:
         if not visits.any():
             return 0.0
         if policy not in self._ahead:
-            q = self._bold.q(logged.states)
+            q = self._q(logged.states)
             self._ahead[policy] = -advantages(q, policy(logged.states))
         cells = np.flatnonzero(visits)
         shares = visits.flat[cells] / visits.sum()
@@ -101,9 +104,13 @@ class Approximate:
         run = self._rollouts.run(world, [policy], starts, self._rng)
         return float(self._rollouts.centred(run, starts, world).mean())
 
+    def advantages(self, states: Ints) -> tuple[Floats, Floats]:
+        q = self._q
+        return self._doubts.advantages(q.basis(states), q(states), self._baseline(states))
+
     def upside(self, states: Ints) -> Floats:
-        q, spread = self._bold.doubted(states, self._bold.q(states))
-        return advantages(q, self._baseline(states)) + 2 * spread
+        mean, spread = self.advantages(states)
+        return mean + 2 * spread
 
     def _lanes(self, steps: int, forced: bool) -> int:
         return int(np.clip(steps / self._lengths[forced], LANES[0], LANES[1] * steps / STEPS))

@@ -5,7 +5,7 @@ with the expectation taken in the model), and then acts greedily. Each round sim
 and adds the features that best explain the Bellman error left over.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,15 +19,17 @@ from spi.approximate.lookahead import ActionValues, Lookahead
 from spi.approximate.policy import LookaheadPolicy
 from spi.safety.support import Support
 
-ROUNDS = 6
+ROUNDS = 8
 STEPS_PER_ROUND = 2
 WALKERS, WALK = 250, 40
 LOGGED_STATES = 2000
-NEW_FEATURES = 100
+NEW_FEATURES = 60
 # A new feature must explain this part of the Bellman error's variance.
-WORTHWHILE = 0.002
+WORTHWHILE = 0.001
 # How often a walker tries any open action, so that the states beside the policy's path are valued.
 WANDERING = 0.15
+# The weights move only this part of the way to each new solution, or policies take turns.
+PACE = 0.5
 RIDGE = 1e-5
 
 
@@ -72,20 +74,24 @@ def fit(
     walks = [_walk(world, discount, policy, support, world.reset(WALKERS, rng), rng)]
     anchors = walks[0] if logged is None or not len(logged) else logged
     anchors = anchors[rng.integers(len(anchors), size=LOGGED_STATES)]
-    basis = Basis.of(space, walks[0])
+    basis = Basis.of(world.model, walks[0])
+    weights = np.zeros(0)
     for turn in track(range(ROUNDS), "Fitting a value function"):
         if turn:
             walks = [walks[-1], _walk(world, discount, policy, support, walks[-1][-WALKERS:], rng)]
         sample = Sample.of(np.concatenate([anchors, *walks]), space.sizes)
         chances = policy(sample.states)
         for step in range(STEPS_PER_ROUND):
-            weights = _evaluate(lookahead, discount, basis, sample, chances)
+            target = _evaluate(lookahead, discount, basis, sample, chances)
+            earlier = np.pad(weights, (0, len(target) - len(weights))) if turn else target
+            weights = earlier + PACE * (target - earlier)
             values = ActionValues(world.model, world.rewards, discount, basis, weights)
-            policy, q = LookaheadPolicy(values, support), values(sample.states)
-            if turn and step == 0:
-                errors = np.einsum("sa,sa->s", chances, q) - weights @ basis(sample.states)
+            if step == 0:
+                q = replace(values, weights=target)(sample.states)
+                errors = np.einsum("sa,sa->s", chances, q) - target @ basis(sample.states)
                 basis = basis.grown(sample.states, sample.shares, errors, NEW_FEATURES, WORTHWHILE)
-            chances = policy.given(sample.states, q)
+            policy = LookaheadPolicy(values, support)
+            chances = policy(sample.states)
     return LookaheadPolicy(values, support), sample
 
 

@@ -10,28 +10,36 @@ from fdbn.policy import Policy
 from fdbn.space import Space
 from spi.approximate.lookahead import ActionValues
 from spi.methods import fill
+from spi.safety.hint import Hint, advantages
 from spi.safety.support import Support
 
 BATCH_STATES = 2**13
 
 
-def advantages(q: Floats, baseline: Floats) -> Floats:
-    """How far each action (state, action) is ahead of the baseline's mix."""
-    return q - np.einsum("sa,sa->s", baseline, q)[:, None]
+@dataclass(frozen=True, eq=False)
+class Doubts:
+    """The error in Q's advantages: its mean `shift` and `log_spread`, both (feature, action)."""
+
+    shift: Floats
+    log_spread: Floats
+    hint: Hint
+
+    def advantages(self, features: Floats, q: Floats, baseline: Floats) -> tuple[Floats, Floats]:
+        """The posterior mean and standard deviation (state, action) of the advantages."""
+        mean = advantages(q + features.T @ self.shift, baseline)
+        return mean, np.exp(features.T @ self.log_spread)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LookaheadPolicy(Policy):
     """The best actions by `q`, within the caps of the `support` if there is one.
 
-    `shift` and `log_spread` (feature, action) give the mean and the standard deviation of the error
-    in q's advantages. An action may gain probability only if it is `caution` deviations ahead.
+    With `doubts`, an action may gain probability only if it is `caution` deviations ahead.
     """
 
     q: ActionValues
     support: Support | None = None
-    shift: Floats | None = None
-    log_spread: Floats | None = None
+    doubts: Doubts | None = None
     caution: float = 0.0
     otherwise: Policy | None = None
 
@@ -58,14 +66,10 @@ class LookaheadPolicy(Policy):
         if self.support is None:
             return greedy(q)
         caps = self.support.caps(states)
-        if self.shift is not None:
-            q, spread = self.doubted(states, q)
+        if self.doubts is not None:
+            baseline = self.support.baseline(states)
+            mean, spread = self.doubts.advantages(self.q.basis(states), q, baseline)
+            q = mean + self.doubts.hint.shift(mean, spread, baseline)
             if self.caution:
-                baseline = self.support.baseline(states)
-                caps = np.where(advantages(q, baseline) > self.caution * spread, caps, baseline)
+                caps = np.where(q > self.caution * spread, caps, baseline)
         return fill(q, caps)
-
-    def doubted(self, states: Ints, q: Floats) -> tuple[Floats, Floats]:
-        """`q` with its mean error, and the error's standard deviation (state, action)."""
-        features = self.q.basis(states).T
-        return q + features @ self.shift, np.exp(features @ self.log_spread)

@@ -15,8 +15,9 @@ from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues
-from spi.approximate.policy import LookaheadPolicy
+from spi.approximate.policy import Doubts, LookaheadPolicy
 from spi.safety.behaviour import EstimatedBaseline
+from spi.safety.hint import Hint
 from spi.safety.support import GivenSupport
 
 KIND = "policy"
@@ -24,6 +25,8 @@ KIND = "policy"
 RECORDS: dict[str, type] = {
     "lookahead": LookaheadPolicy,
     "action values": ActionValues,
+    "doubts": Doubts,
+    "hint": Hint,
     "basis": Basis,
     "rewards": Rewards,
     "term": Term,
