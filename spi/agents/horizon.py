@@ -16,6 +16,8 @@ from fdbn.space import Space
 from fdbn.tabular import Tabular
 
 HORIZON = 20
+# Sooner wins a tie. A horizon that recedes would otherwise put a reward off for ever.
+IMPATIENCE = 1 - 1e-6
 
 
 def optimistic_values(
@@ -23,10 +25,10 @@ def optimistic_values(
 ) -> Iterator[Floats]:
     """Q_1 to Q_T, each (state, action)."""
     later = max(max_reward, 0) if may_end else max_reward
-    values = np.zeros(len(problem.states))
-    for left in range(horizon):
-        q = np.where(known, problem.q(values, 1), max_reward + left * later)
-        values = q.max(axis=1)
+    values, promised = np.zeros(len(problem.states)), 0.0
+    for _ in range(horizon):
+        q = np.where(known, problem.q(values, IMPATIENCE), max_reward + IMPATIENCE * promised)
+        values, promised = q.max(axis=1), later + IMPATIENCE * promised
         yield q
 
 

@@ -13,12 +13,13 @@ from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
 from spi.agents.curiosity import curious
+from spi.agents.horizon import IMPATIENCE
 from spi.planning import finite_horizon
 
 DISCOUNT = 0.99
 # A draw lasts for the square root of the steps so far, or this share of them if that is longer.
 GROWTH = 0.02
-# It is cut to this share when it repeats a pair more often than that was tried before, and `REPEATS`.
+# It is cut to this share once it has doubled one pair's visits, with more than `REPEATS` of them.
 SHORTEST = 0.25
 REPEATS = 2
 
@@ -80,7 +81,7 @@ class Thompson(Agent):
             if self.horizon is None:
                 self._plan = policy_iteration(problem, self.discount).q
             else:
-                self._plan = finite_horizon(problem, self.horizon)[0]
+                self._plan = finite_horizon(problem, self.horizon, IMPATIENCE)[0]
         return self._plan
 
 
