@@ -4,7 +4,7 @@ With Q = r + γ·P·V, policy iteration alternates exact evaluation and a greedy
 repeats V ← max_a Q, and a finite horizon applies that backup once per step.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,9 +129,9 @@ def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
 def value_iteration(
     problem: Tabular, discount: float, tolerance: float = 1e-9, max_sweeps: int = MAX_SWEEPS
 ) -> Plan:
-    """A policy within `tolerance` (a share of the values' size) of the best, and its exact value."""
+    """A policy within `tolerance` (relative to the values) of the best, and its exact value."""
     check_discount(discount)
-    values = np.zeros(len(problem.states))
+    values: Floats = np.zeros(len(problem.states))
     # Termination leads to one more state, whose value of 0 never changes.
     ends = bool((problem.operator.expect(np.ones(len(values))) < 1 - 1e-12).any())
     for sweep in range(1, max_sweeps + 1):
@@ -160,7 +160,10 @@ def finite_horizon(problem: Tabular, horizon: int, discount: float = 1.0) -> Flo
     return q
 
 
-SOLVERS = {"policy-iteration": policy_iteration, "value-iteration": value_iteration}
+SOLVERS: dict[str, Callable[[Tabular, float], Plan]] = {
+    "policy-iteration": policy_iteration,
+    "value-iteration": value_iteration,
+}
 
 
 def gap_closed(value: float, baseline: float, optimal: float) -> float:

@@ -44,7 +44,7 @@ def guarantee(
     """The `guarantee` entry of a summary.
 
     `applies` says that the method was Π_b and that the baseline and rewards were given, as the
-    theorem assumes. Without derived thresholds ε is only known to be at most 2, like any L1 distance.
+    theorem assumes. Without derived thresholds ε is taken as 2, the largest L1 distance.
     """
     derived = model.details.get("derived_from")
     accuracy = derived["accuracy"] if derived else 2.0

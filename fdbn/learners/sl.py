@@ -179,7 +179,8 @@ def _test(
                     doubt[at] = DISAGREEMENT
             elif doubt[at] != KNOWN:
                 doubt[at], answer, source = KNOWN, rows[0], rows[0]
-                for row in rows:
+                for place in range(len(rows)):
+                    row = rows[place]
                     answer = row if totals[row] > totals[answer] else answer
                     source = row if totals[row] < totals[source] else source
         if source == MISSING:

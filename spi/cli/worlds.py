@@ -1,7 +1,9 @@
 """`fdbn simulate` and `fdbn evaluate`, the commands on benchmark domains."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
 
 from spi.cli.options import DomainOptions, given
 
@@ -20,6 +22,7 @@ def simulate(
     episodes: int = 100,
     seed: int = 0,
     horizon: int | None = None,
+    uniform: Annotated[bool, Parameter(negative=())] = False,
     domain_options: DomainOptions | None = None,
 ) -> None:
     """Write a log, baseline and rewards from a benchmark domain.
@@ -36,12 +39,18 @@ def simulate(
         Fixes the log.
     horizon
         The steps after which an episode is cut off. By default 40, and 200 in taxi.
+    uniform
+        Log the uniform policy, not the domain's baseline. This works at any size.
     """
+    import pandas as pd
+
     import domains
     from fdbn import limits
+    from fdbn.errors import TooLargeError, listing
     from fdbn.folders import check_folder, replacing_folder
+    from fdbn.policy import Policy, TablePolicy
     from fdbn.settings import whole
-    from fdbn.writing import reward_tables, write_csv
+    from fdbn.writing import write_csv
     from spi.folder import write_json
 
     whole("seed", seed, least=0)
@@ -52,16 +61,40 @@ def simulate(
     )
     cells = steps * (2 * len(world.space) + 5)
     limits.require(cells, SIMULATED_CELLS, "cells in the log", "Simulate fewer episodes.")
-    baseline = world.baseline.table()
-    rewards = reward_tables(world.rewards, world.space, world.actions)
-    log = world.simulate(episodes, seed, horizon=horizon)
-    with replacing_folder(out, "simulation") as draft:
-        for name, table in zip(FILES, (log.frame(), baseline, rewards), strict=False):
+    if uniform:
+        policy: Policy = TablePolicy.uniform(world.space, world.actions)
+        baseline = pd.DataFrame(policy(world.starts[:1]), columns=list(world.actions))
+    else:
+        try:
+            policy = world.baseline
+            baseline = policy.table()
+        except TooLargeError as error:
+            raise TooLargeError(f"{error} Or log the uniform policy, with --uniform.") from error
+    log = world.simulate(episodes, seed, policy, horizon)
+    tables = {"log.csv": log.frame(), "baseline.csv": baseline, **_reward_files(world)}
+    with replacing_folder(out, "simulation", FILES) as draft:
+        for name, table in tables.items():
             write_csv(table, draft / name)
-        write_json(world.model.structure(), draft / FILES[-1])
-    print(
-        f"Wrote {len(log):,} decisions in {log.episodes:,} episodes to {out}: {', '.join(FILES)}."
-    )
+        write_json(world.model.structure(), draft / "parents.json")
+    names = listing([*tables, "parents.json"], 5)
+    print(f"Wrote {len(log):,} decisions in {log.episodes:,} episodes to {out}: {names}.")
+
+
+def _reward_files(world: "MDP") -> dict[str, Any]:
+    """The reward as one table or, if that is too large, as one table per term."""
+    from fdbn.errors import TooLargeError
+    from fdbn.rewards import Rewards
+    from fdbn.writing import reward_tables
+
+    try:
+        return {"rewards.csv": reward_tables(world.rewards, world.space, world.actions)}
+    except TooLargeError:
+        parts = [Rewards((term,)) for term in world.rewards.terms]
+        parts += [Rewards((), (end,)) for end in world.rewards.ends]
+        return {
+            f"rewards-{k}.csv": reward_tables(part, world.space, world.actions)
+            for k, part in enumerate(parts, start=1)
+        }
 
 
 def evaluate(

@@ -29,7 +29,8 @@ from spi.studies.contestants import Offline, Online
 
 # Options of a learner or an agent whose text is the name of a file.
 FILE_OPTIONS = ("parents", "order", "log")
-OFFLINE_KEYS = ("method", "absorbing", "confidence", "planner", "learn_baseline", "learn_rewards")
+IMPROVING_KEYS: tuple[str, ...] = ("confidence", "planner")
+OFFLINE_KEYS = ("method", "absorbing", "learn_baseline", "learn_rewards", *IMPROVING_KEYS)
 
 
 def as_entry(entry: Any) -> dict[str, Any]:
@@ -118,7 +119,7 @@ def read_offline(entry: dict[str, Any], folder: Path) -> Offline:
         for name in ("baseline", "rewards")
         if flag(f"learn_{name}", options.pop(f"learn_{name}", False))
     )
-    improving = {name: options.pop(name) for name in ("confidence", "planner") if name in options}
+    improving = {name: options.pop(name) for name in IMPROVING_KEYS if name in options}
     return Offline(learner, options, method, method_options, absorbing, improving, withheld)
 
 

@@ -1,6 +1,7 @@
 """A study's figures: the mean of a measure, in a band from its 1% to its 99% quantile."""
 
 import math
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
@@ -31,7 +32,10 @@ def draw(summary: pd.DataFrame, measure: str) -> Figure:
         for name, series in panel.groupby("algorithm", sort=False):
             k, series = styles[name], series.sort_values(size)
             x, colour = series[size].to_numpy(float), COLOURS[k % len(COLOURS)]
-            marks = {"marker": MARKERS[k % len(MARKERS)], "markevery": math.ceil(len(x) / 10)}
+            marks: dict[str, Any] = {
+                "marker": MARKERS[k % len(MARKERS)],
+                "markevery": math.ceil(len(x) / 10),
+            }
             (lines[name],) = axes.plot(x, series["mean"], color=colour, markersize=4, **marks)
             if len(x) == 1:
                 axes.vlines(x, series["q01"], series["q99"], color=colour, alpha=0.4)

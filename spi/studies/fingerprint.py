@@ -2,6 +2,7 @@
 
 import dis
 import hashlib
+import itertools
 import sys
 import sysconfig
 import uuid
@@ -88,18 +89,21 @@ class _Walk:
 
     def __init__(self) -> None:
         self.modules: set[str] = set()
-        self._open: dict[int, int] = {}
+        self._numbers = itertools.count()
+        self._open: dict[int, tuple[int, Any]] = {}
 
     def describe(self, value: Any) -> Any:
         if value is None or type(value) in (bool, int, float, str, bytes):
             return value
         if id(value) in self._open:
-            return "again", self._open[id(value)]
-        self._open[id(value)] = len(self._open)
-        try:
-            return self._parts(value)
-        finally:
+            return "again", self._open[id(value)][0]
+        self._open[id(value)] = next(self._numbers), value
+        parts = self._parts(value)
+        # Code is described once however many paths lead to it. Data may be shared or copied at
+        # will, so only a cycle refers back to it.
+        if not isinstance(value, ModuleType | type | FunctionType):
             del self._open[id(value)]
+        return parts
 
     def _parts(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -22,7 +22,7 @@ SMALLER = "Lower in_degree, use fewer variables or values, or use the default le
 
 
 class Layout(NamedTuple):
-    """Table k is rows `offsets[k]` to `offsets[k + 1]`, indexed by `widths[k]` of its `slots[k]`."""
+    """Table k is rows `offsets[k]` to `offsets[k + 1]`, over the first `widths[k]` `slots[k]`."""
 
     slots: Ints
     sizes: Ints

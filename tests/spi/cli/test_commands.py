@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import domains
+from fdbn.reading import read_inputs
 from spi.cli import COMMANDS, main
 
 SMALL = "sysadmin --machines 3"
@@ -47,6 +48,15 @@ def test_a_seed_fixes_the_log(fdbn):
     for seed in (1, 2):
         fdbn(f"simulate {SMALL} --episodes 60 --seed {seed} --out again")
         assert (Path("again/log.csv").read_bytes() == Path("w/log.csv").read_bytes()) == (seed == 1)
+
+
+def test_a_domain_too_large_to_solve_is_logged_under_the_uniform_policy(fdbn):
+    fdbn("simulate sysadmin --machines 30 --uniform --episodes 2 --out w")
+    assert not Path("w/rewards.csv").exists()
+    inputs = read_inputs("w/log.csv", "w/baseline.csv", list(Path("w").glob("rewards-*.csv")))
+    log = inputs.log
+    assert (inputs.rewards.paid(log.space, log.slots, log.action) == log.reward).all()
+    assert inputs.baseline(log.state) == pytest.approx(1 / 31)
 
 
 def test_a_result_may_share_a_folder_with_its_log(fdbn):

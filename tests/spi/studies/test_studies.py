@@ -21,7 +21,10 @@ from spi.studies.execution import JOURNAL
 RING = {"name": "sysadmin", "machines": 3, "topology": "ring"}
 SMALL = {"domains": [RING], "episodes": [20], "repetitions": 2}
 STUDY = """
-domains = [{ name = "sysadmin", machines = 3 }, { name = "random", variables = 3, seed = "repetition" }]
+domains = [
+    { name = "sysadmin", machines = 3 },
+    { name = "random", variables = 3, seed = "repetition" },
+]
 learners = ["known-parents", { name = "k-meteorologists", in_degree = 2 }, "mine.py:Mine"]
 agents = [{ name = "factored-rmax", min_count = 3 }]
 episodes = [5, 30]
