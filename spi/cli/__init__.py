@@ -41,7 +41,8 @@ for place, (name, (home, purpose)) in enumerate(COMMANDS.items()):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 for an answer, 2 for bad input and 1 for a failure."""
     try:
-        status = app(arguments, exit_on_error=False, print_error=False)
+        tokens = sys.argv[1:] if arguments is None else arguments
+        status = app(tokens, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         command = " ".join(("fdbn", *(error.command_chain or ())))
