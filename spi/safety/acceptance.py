@@ -11,7 +11,7 @@ from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.progress import track
 from spi.safety.beliefs import Beliefs
-from spi.safety.bound import Guesswork, lower_bound
+from spi.safety.bound import exposure, lower_bound, margin
 
 CHOOSING_DRAWS = 16
 BOUNDING_DRAWS = 48
@@ -53,22 +53,20 @@ class Choice:
 
 
 def choose(engine: Engine, beliefs: Beliefs, confidence: float, rng: np.random.Generator) -> Choice:
-    """Pick the candidate with the best bound, then bound it again on draws that had no say."""
+    """Pick the candidate with the best margin, then bound it on draws that had no say."""
+    states, visits = beliefs.decisions
+    _, spread = engine.advantages(states)
+    exposed = {policy: exposure(policy(states), visits, spread) for policy in engine.candidates()}
 
-    def bounded(policies: list[Policy], draws: int, description: str) -> list[Choice]:
+    def drawn(policies: list[Policy], draws: int, description: str) -> dict[Policy, Floats]:
         rounds = track(range(draws), description)
         gains = np.array([engine.gains(policies, beliefs.draw(rng), rng) for _ in rounds])
-        return [
-            Choice(policy, drawn, lower_bound(drawn, guesses[policy], confidence))
-            for policy, drawn in zip(policies, gains.T, strict=True)
-        ]
+        return dict(zip(policies, gains.T, strict=True))
 
-    states, visits = beliefs.decisions
-    advantages = engine.advantages(states)
-    guesses = {
-        policy: Guesswork.of(policy(states), visits, *advantages, beliefs.logged is not None)
-        for policy in engine.candidates()
-    }
-    tried = bounded(list(guesses), CHOOSING_DRAWS, "Comparing policies")
-    best = max(tried, key=lambda choice: choice.bound)
-    return bounded([best.policy], BOUNDING_DRAWS, "Bounding the gain")[0]
+    def safety(policy: Policy, gains: Floats) -> float:
+        return margin(gains, exposed[policy], confidence, estimated=beliefs.logged is not None)
+
+    tried = drawn(list(exposed), CHOOSING_DRAWS, "Comparing policies")
+    best = max(tried, key=lambda policy: safety(policy, tried[policy]))
+    gains = drawn([best], BOUNDING_DRAWS, "Bounding the gain")[best]
+    return Choice(best, gains, lower_bound(safety(best, gains), gains, exposed[best]))

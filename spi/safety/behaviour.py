@@ -22,6 +22,7 @@ from spi.safety.support import USES
 
 # An avoided action is taken at most this often, and at most a tenth as often as usual.
 AVOIDED = 0.01
+ALARM = 2.0
 CONDITION_CELLS = 2**16
 SCAN_BUDGET = 1e9
 FIT_ROWS = 100_000
@@ -56,7 +57,7 @@ class EstimatedBaseline(Policy):
         return softmax(np.where(self.caps(states) > 0, logits, -np.inf), axis=1)
 
     def caps(self, states: Ints) -> Floats:
-        """1 for an open action and 0 for a closed one. If all are closed, the least suspect opens."""
+        """1 for an open action and 0 for a closed one. If all are closed, the least so opens."""
         worst = np.zeros((len(states), len(self.actions)))
         for term in self.suspicion:
             np.maximum(worst, term.table.T[self.space.rows(term.slots, states)], out=worst)
@@ -106,7 +107,8 @@ def _suspicion(log: Log) -> tuple[Term, ...]:
     for size in (1, 2, 3):
         wider = sorted({tuple(sorted({*s, x})) for s in scopes for x in range(len(space))})
         wider = [s for s in wider if len(s) == size and space.count(s) * width <= CONDITION_CELLS]
-        threshold = THRESHOLD(len(space), size)
+        # More conditions give more false alarms, but a false alarm costs less than a miss.
+        threshold = ALARM + math.log(max(math.comb(len(space), size), 1)) / 2
         strongest = {}
         for scope in wider:
             cells = space.rows(scope, columns) + space.count(scope) * columns[:, -1].astype(int)
@@ -120,10 +122,6 @@ def _suspicion(log: Log) -> tuple[Term, ...]:
         affordable = int(SCAN_BUDGET / (len(columns) * len(space) * (size + 1))) + 1
         scopes = sorted(strongest, key=lambda s: -strongest[s])[:affordable]
     return tuple(terms)
-
-
-def THRESHOLD(n: int, size: int) -> float:
-    return 2 + math.log(max(math.comb(n, size), 1)) / 2
 
 
 def _avoidance(uses: Floats) -> Floats:

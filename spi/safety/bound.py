@@ -2,44 +2,40 @@
 
 Under a baseline that knows nothing, the draws' own quantile is about right. A good baseline is
 better in the real world than in the draws, exactly where the data are unsure. So the bound also
-marks down the part of the gain that comes from overruling the baseline on unsure advantages.
+charges a policy for its *exposure*: how much it overrules the baseline on unsure advantages.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from fdbn.arrays import Floats
 
-# The margins below were set by simulation, on other seeds than those of the published coverage.
+# These were set by simulation, on other seeds than those of the published coverage.
 WIDENING = 1.2
+CHARGE = 0.4
+CHARGE_WHEN_ESTIMATED = 1.0
 KEPT = 0.9
-DECAY = 2.5
+DECAY = 2.25
 
 
-@dataclass(frozen=True)
-class Guesswork:
-    """`unsure` is the gain owed to unsure advantages; `penalty` is what is taken off for it."""
+def exposure(policy: Floats, visits: Floats, spread: Floats) -> float:
+    """The decisions that `policy` moves from the baseline's `visits`, each times its `spread`.
 
-    unsure: float
-    penalty: float
-
-    @classmethod
-    def of(
-        cls, policy: Floats, visits: Floats, mean: Floats, spread: Floats, estimated: bool
-    ) -> "Guesswork":
-        """From `policy`, the baseline's `visits` and the advantages, all (state, action)."""
-        moved = policy * visits.sum(axis=1, keepdims=True) - visits
-        doubt = spread**2 / (spread**2 + mean**2 + 1e-300)
-        unsure = max(float((moved * mean * doubt).sum()), 0)
-        return cls(unsure, unsure * (2 if estimated else 0.5))
+    All three are (state, action).
+    """
+    moved = policy * visits.sum(axis=1, keepdims=True) - visits
+    return float((np.abs(moved) * spread).sum() / 2)
 
 
-def lower_bound(gains: Floats, guesswork: Guesswork, confidence: float) -> float:
-    """A bound from a policy's `gains` (draw,)."""
+def margin(gains: Floats, exposed: float, confidence: float, estimated: bool) -> float:
+    """How safely above 0 the `gains` (draw,) are. A policy is accepted if this is positive."""
     draws, mean = len(gains), gains.mean()
     # Gains are skewed, and only their lower side matters.
     downside = np.sqrt(2 * (np.minimum(gains - mean, 0) ** 2).sum() / (draws - 1))
-    bound = mean - WIDENING * stdtrit(draws - 1, confidence) * downside - guesswork.penalty
-    return float(bound * KEPT * np.exp(-DECAY * guesswork.unsure / mean) if bound > 0 else bound)
+    charge = CHARGE_WHEN_ESTIMATED if estimated else CHARGE
+    return float(mean - WIDENING * stdtrit(draws - 1, confidence) * downside - charge * exposed)
+
+
+def lower_bound(safety: float, gains: Floats, exposed: float) -> float:
+    """The bound to report for a margin of `safety`: the sign of a gain is surer than its size."""
+    return float(safety * KEPT * np.exp(-DECAY * exposed / gains.mean())) if safety > 0 else safety

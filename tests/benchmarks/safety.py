@@ -8,10 +8,9 @@ settings in turn, and i as the seed of both the world and the log.
 
 import argparse
 import time
-from dataclasses import replace
-from functools import partial
 from itertools import product
 
+import awkward_worlds as awkward
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
@@ -19,7 +18,6 @@ from joblib import Parallel, delayed
 import domains
 import spi
 from fdbn.bellman import policy_iteration
-from fdbn.policy import TablePolicy
 
 DISCOUNT = 0.99
 HARM = 0.02
@@ -44,8 +42,19 @@ SUITES = {
     "flat-many-values": grid(
         "random", [10, 30, 100], **RANDOM, variables=[4], values=[(3, 5)], concentration=[1.0]
     ),
-    "epsilon-greedy": grid("random", [10, 30, 100], **RANDOM),
+    "epsilon-greedy": grid(awkward.epsilon_greedy, [10, 30, 100], **RANDOM),
     "traps": grid("trap", [10, 30, 100, 300, 1000], conditions=(1, 2, 3), chance=(0, 0.002, 0.01)),
+    "minefields": grid(
+        awkward.minefield,
+        [10, 30, 100, 300, 1000],
+        conditions=(1, 2, 3),
+        chance=(0, 0.002, 0.01),
+        usual=(0.1, 0.4),
+    ),
+    "life": grid(awkward.life, [500]),
+    "unstructured": grid(awkward.unstructured, [50, 500], quality=(0.5, 0.9)),
+    "copies": grid(awkward.copies, [10, 30, 100], quality=(0.5, 0.9, 0.97)),
+    "tied": grid(awkward.tied, [500], quality=(0.5, 0.9)),
     "many-parents": grid("random", [500], variables=[9], parents=[(8, 9)]),
     "rain": grid("taxi", [10, 100, 1000], rain=[True]),
 }
@@ -67,19 +76,14 @@ def judge(world, result):
     }
 
 
-def epsilon_greedy(world, quality):
-    problem = world.tabular
-    best = policy_iteration(problem, DISCOUNT).policy
-    chances = quality * best + (1 - quality) / len(world.actions)
-    return TablePolicy.over(world.space, world.actions, problem.states, chances)
-
-
 def setting(suite, run):
+    """The world and the log of one run."""
     domain, episodes, settings = SUITES[suite][run % len(SUITES[suite])]
-    seeded = {"seed": run} if domain in ("random", "trap") else {}
-    world = domains.make(domain, **settings, **seeded)
-    if suite == "epsilon-greedy":
-        world = replace(world, make_baseline=partial(epsilon_greedy, quality=settings["quality"]))
+    if callable(domain):
+        world = domain(seed=run, **settings)
+    else:
+        seeded = {"seed": run} if domain in ("random", "trap") else {}
+        world = domains.make(domain, **settings, **seeded)
     return world, world.simulate(episodes, seed=run)
 
 
