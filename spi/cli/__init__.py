@@ -1,5 +1,6 @@
 """The `fdbn` command. Each subcommand's module loads only when it is called."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,9 @@ for place, (name, (home, purpose)) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 for an answer, 2 for bad input and 1 for a failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Labels may be any text, and what is printed is often a file that fdbn reads again.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         tokens = sys.argv[1:] if arguments is None else arguments
         status = app(tokens, exit_on_error=False, print_error=False)
