@@ -99,7 +99,9 @@ class _Body:
             rows += len(batch)
             require_size(self.origin.name, rows, self.width)
             for place, cells in enumerate(batch.columns):
-                self.codes[place].append(small(cells.indices.to_numpy(), len(cells.dictionary)))
+                # Arrow's memory, unlike many small NumPy arrays, goes back to the system later.
+                narrow = pa.from_numpy_dtype(np.min_scalar_type(len(cells.dictionary)))
+                self.codes[place].append(cells.indices.cast(narrow).to_numpy())
                 self.values[place].append(cells.dictionary)
         numbers = pd.RangeIndex(self.above + 1, self.above + 1 + rows + len(self.skipped))
         self.origin.rows = numbers.difference(self.skipped) if self.skipped else numbers

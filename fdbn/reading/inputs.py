@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from fdbn.reading.sources import Source
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING, Space, Variable
 
-RewardSources = Source | Rewards | Sequence[Source | Rewards]
+RewardSources: TypeAlias = Source | Rewards | Sequence[Source | Rewards]
 _CHECKED_CELLS = 2**21
 _SAMPLED_ROWS = 2000
 

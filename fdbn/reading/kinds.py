@@ -95,12 +95,9 @@ def _few_successors(before: Floats, after: Floats) -> bool:
     return bool((same_move * (same_move - 1)).sum() > 0.12 * (same_start * (same_start - 1)).sum())
 
 
-def why_not_state(column: Column, transitions: Transitions, has_step: bool) -> str | None:
-    """For a panel's column that the user did not name: why it is no state variable, if it is not.
-
-    Where the column could as well be one, the error asks.
-    """
-    values, cells = len(column.values), int(column.counts.sum())
+def why_not_state(column: Column, transitions: Transitions) -> str | None:
+    """For a column that the user did not name: why it is plainly no state variable, if so."""
+    values = len(column.values)
     if not values:
         return "is empty"
     if column.is_saved_index:
@@ -109,34 +106,44 @@ def why_not_state(column: Column, transitions: Transitions, has_step: bool) -> s
         return "holds remarks"
     if fold(column.name) in _PROPENSITIES:
         return "holds the chance of the action"
-    dates = column.values.dtype.kind == "M" or column.matches(_DATE).all()
-    if dates and has_step:
+    if _holds_dates(column):
         return "holds dates"
-    if (
-        not has_step
-        and (dates or fold(column.name) in _TIMES)
-        and _never_repeats(column, transitions)
-    ):
-        raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
-    if column.categorical or fold(column.name) == "state":
+    if values < 10 or fold(column.name) == "state":
         return None
-    numbers = parse(column)
+    numbers, cells = parse(column), column.counts.sum()
     whole = bool((numbers == numbers.round()).all())
     words = np.isnan(numbers).mean() > 0.5
-    if values == cells >= 10 and (words or (whole and np.ptp(numbers) < 1.5 * values)):
+    if values == cells and (words or (whole and np.ptp(numbers) < 1.5 * values)):
         return "is different in every row, like an identifier"
     if words and values > FEW_VALUES and 2 * values > cells:
         return "looks like free text or an identifier"
     if (words or whole) and _one_per_episode(column, transitions):
         return "is different in every episode, like an identifier"
-    if words and values > 5 and column.matches(r"(?s)(\S+\s+){5,}\S+").mean() > 0.5:
-        raise _ask(column, "free text. Remove it, or")
-    if has_word(column.name, _ID_WORDS) and (values > FEW_VALUES or values == cells > 2):
-        raise _ask(column, "an identifier. Remove it, or")
     return None
 
 
-_DATE = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
+def refuse_clock(column: Column, transitions: Transitions) -> None:
+    """Ask about a column that may be the step, in a panel that names none."""
+    timely = fold(column.name) in _TIMES or _holds_dates(column)
+    if timely and _never_repeats(column, transitions):
+        raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
+
+
+def refuse_doubtful(column: Column) -> None:
+    """Ask about a panel's column that may be an identifier or free text."""
+    values = len(column.values)
+    if column.categorical:
+        return
+    if values > 5 and column.matches(r"(?s)(\S+\s+){5,}\S+").mean() > 0.5:
+        raise _ask(column, "free text. Remove it, or")
+    named = has_word(column.name, _ID_WORDS)
+    if named and (values > FEW_VALUES or values == column.counts.sum() > 2):
+        raise _ask(column, "an identifier. Remove it, or")
+
+
+def _holds_dates(column: Column) -> bool:
+    date = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
+    return column.values.dtype.kind == "M" or bool(column.matches(date).all())
 
 
 def _ask(column: Column, what: str) -> InputError:

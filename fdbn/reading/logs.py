@@ -5,15 +5,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.arrays import Floats
 from fdbn.errors import InputError, listing
 from fdbn.log import Log
 from fdbn.reading import bins
-from fdbn.reading.column import TEXT, Column, small
-from fdbn.reading.kinds import FEW_VALUES, Numeric, is_measurement, mostly_numbers, why_not_state
+from fdbn.reading.actions import joined
+from fdbn.reading.coding import fill_from_neighbours, gather, steps_with_breaks
+from fdbn.reading.column import Column
+from fdbn.reading.kinds import (
+    FEW_VALUES,
+    Numeric,
+    is_measurement,
+    mostly_numbers,
+    refuse_clock,
+    refuse_doubtful,
+    why_not_state,
+)
 from fdbn.reading.numbers import (
     ANY_GAP_WORD,
     numbers,
@@ -33,13 +42,10 @@ from fdbn.reading.variables import (
     lookup,
     note_words,
     refuse_slips,
-    require_few,
     unite,
     without_gaps,
 )
-from fdbn.space import CODE, MISSING, Space, Variable
-
-_BLOCK = 2**14
+from fdbn.space import MISSING, Space, Variable
 
 
 @dataclass
@@ -53,32 +59,6 @@ class Listing:
     def labels(self) -> set[str]:
         texts = [text for column in self.columns for text in labels_of(column)]
         return {*texts, *(self.variable.labels if self.variable else ())}
-
-
-def joined(parts: Sequence[Column]) -> Column:
-    """Several action columns as one, with labels such as `on+high`. One empty part empties it."""
-    for part in parts:
-        fix = "Name the right column with --action, or group the actions into a few levels."
-        require_few(part, limits.ACTIONS, "distinct actions", fix)
-    if len(parts) == 1:
-        return parts[0]
-    variables = [unite(part.name, [part], []) for part in parts]
-    codes = pd.DataFrame({i: encode(p, variables[i]) for i, p in enumerate(parts)})
-    groups = codes.groupby(list(codes.columns))
-    keys = groups.size().index.to_list()
-    texts = [
-        None
-        if MISSING in key
-        else "+".join(v.labels[c] for v, c in zip(variables, key, strict=True))
-        for key in keys
-    ]
-    name, whole = "+".join(part.name for part in parts), [text for text in texts if text]
-    if len(set(whole)) < len(whole):
-        raise InputError(f"Two combinations of {name} read alike. Take the + out of their labels.")
-    column = Column(
-        name, small(groups.ngroup(), len(keys)), pd.RangeIndex(len(keys)), parts[0].origin
-    )
-    return joined([column.respelled(pd.Index(texts, dtype=TEXT))])
 
 
 class LogTable:
@@ -117,7 +97,7 @@ class LogTable:
                 "transition needs an action and a next state: check --action, --episode and --step."
             )
         requests = bins.requests(self._options.bins, self.names)
-        if not (roles.chosen or roles.next_state):
+        if not roles.chosen:
             self._drop_identifiers({*listings, *requests})
         if self.unused and not roles.chosen:
             self.origin.note(f"Did not use: {listing(map(repr, self.unused))}.")
@@ -147,11 +127,16 @@ class LogTable:
 
     def _drop_identifiers(self, wanted: Collection[str]) -> None:
         has_step = bool(self._roles.step) or self._options.step is not None
-        for name, (column,) in list(self._columns.items()):
-            reason = name not in wanted and why_not_state(column, self._transitions, has_step)
-            if reason:
+        for name, (column, *later) in list(self._columns.items()):
+            if name in wanted:
+                continue
+            if not (later or has_step):
+                refuse_clock(column, self._transitions)
+            if reason := why_not_state(column, self._transitions):
                 del self._columns[name]
                 self.origin.note(f"Left {name!r} out of the state: it {reason}. See --state.")
+            elif not later:
+                refuse_doubtful(column)
 
     def _variable(self, name: str, listed: Listing, requests: dict[str, bins.Request]) -> Variable:
         labels = listed.labels
@@ -215,20 +200,22 @@ class LogTable:
         mend = bool(roles.next_state and (roles.episode or roles.step))
         panel = not roles.next_state
         del self._roles, roles
+        pa.default_memory_pool().release_unused()
         coded = [
             [encode(column, v) for column in self._columns.pop(v.name)] for v in space.variables
         ]
-        for variable, parts in zip(space.variables, coded, strict=True):
-            empty = sum(int((part == MISSING).sum()) for part in parts)
-            self.origin.count(empty, "empty cell", f"Found {{}} in {variable.name!r}.")
-        if mend:
-            self._mend(coded)
+        empty = [sum(int((part == MISSING).sum()) for part in parts) for parts in coded]
+        where = listing(f"{name} {n:,}" for name, n in zip(space.names, empty, strict=True) if n)
+        self.origin.count(sum(empty), "empty state cell", f"Found {{}}: {where}.")
+        if mend and any(empty):
+            sentence = "Filled {} from the same state in the adjoining row."
+            self.origin.count(fill_from_neighbours(coded, found), "empty cell", sentence)
         now, later = [parts[0] for parts in coded], [parts[-1] for parts in coded]
         del coded
-        starts = _gather(now, found.openings) if len(found.openings) > 1 else None
-        state = _gather(now, found.rows)
+        starts = gather(now, found.openings) if len(found.openings) > 1 else None
+        state = gather(now, found.rows)
         del now
-        next_state = _gather(later, found.next_rows)
+        next_state = gather(later, found.next_rows)
         del later
         if panel:
             next_state[found.next_rows == MISSING] = MISSING
@@ -242,35 +229,9 @@ class LogTable:
             next_state,
             found.terminated,
             found.episode.astype(np.int64),
-            found.step.astype(np.int64),
+            steps_with_breaks(found, state, next_state),
             self.origin.name,
             tuple(self.origin.notes),
             {"source": self.origin.form, "rows": f"{len(self.origin.rows):,}", **layout},
             None if starts is None else starts[(starts != MISSING).any(axis=1)],
         )
-
-    def _mend(self, coded: list[list[Ints]]) -> None:
-        """The transition form writes most states twice, so one copy can fill the other's gap."""
-        found, filled = self._transitions, 0
-        gaps = [parts for parts in coded if any((part == MISSING).any() for part in parts)]
-        if not gaps:
-            return
-        follows = (np.diff(found.step) == 1) & (np.diff(found.episode) == 0)
-        earlier, later = found.rows[:-1][follows], found.rows[1:][follows]
-        for now, following in gaps:
-            left, right = following[earlier], now[later]
-            if ((left == right) | (left == MISSING) | (right == MISSING)).all():
-                filled += int((left != right).sum())
-                following[earlier] = now[later] = np.maximum(left, right)
-        self.origin.count(
-            filled, "empty cell", "Filled {} from the same state in the adjoining row."
-        )
-
-
-def _gather(columns: Sequence[Ints], rows: Ints) -> Ints:
-    """The codes (row, column) at `rows`, built in blocks that fit the processor's cache."""
-    codes = np.empty((len(rows), len(columns)), dtype=CODE)
-    for start in range(0, len(rows), _BLOCK):
-        block = rows[start : start + _BLOCK].astype(np.intp)
-        codes[start : start + _BLOCK] = np.array([column[block] for column in columns]).T
-    return codes

@@ -69,8 +69,8 @@ class PolicyTable:
         chances = np.zeros((len(self._table), actions.size))
         for label, given in zip(self.chances, self._probabilities().T, strict=True):
             chances[:, actions.code(label)] = given
-        codes, chances = keyed_rows(self._table, keys, chances, self._ignored)
-        return TablePolicy(space, actions.labels, scope, codes, chances)
+        codes, rows = keyed_rows(self._table, keys, chances, self._ignored)
+        return TablePolicy(space, actions.labels, scope, codes, rows)
 
     def _probabilities(self) -> Floats:
         parts = []

@@ -7,9 +7,9 @@ import numpy as np
 from fdbn import limits
 from fdbn.arrays import Floats
 from fdbn.errors import InputError
+from fdbn.reading.actions import joined
 from fdbn.reading.column import Column
 from fdbn.reading.keyed import keyed_rows, stray
-from fdbn.reading.logs import joined
 from fdbn.reading.names import fold, next_names
 from fdbn.reading.numbers import flags, numbers, parse, truths
 from fdbn.reading.roles import ENDINGS

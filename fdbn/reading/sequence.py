@@ -76,6 +76,8 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
     if late_reward:
         reward = np.where(linked, np.roll(reward, -1), np.nan)
         origin.note("Moved each reward one row up, to the decision that earned it.")
+    elif roles.reward:
+        _check_on_time(roles.reward, reward[first], reward[~acted])
 
     kept = acted & (linked | terminated) if panel else acted
     lost = acted & ~kept
@@ -105,6 +107,18 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
         openings=rows[first],
         closings=rows[last],
     )
+
+
+def _check_on_time(column: Column, opening: Floats, idle: Floats) -> None:
+    """Rewards in the rows without an action, and none in the opening ones, were recorded late."""
+    hint = "If each reward belongs to the decision one row above it, pass --late-reward."
+    if len(opening) > 1 and np.isnan(opening).all() and np.isfinite(idle).any():
+        raise InputError(
+            f"{column.origin.name}: {column.name!r} is empty in every episode's first row, but "
+            f"filled in rows without an action. {hint} If not, empty those cells."
+        )
+    unused = (np.abs(idle) > 0).sum()
+    column.origin.count(unused, "row", f"Did not use the reward in {{}} without an action. {hint}")
 
 
 def _order(roles: Roles, size: int) -> _Order:

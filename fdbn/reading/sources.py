@@ -5,6 +5,7 @@ import datetime
 from collections.abc import Collection
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +22,7 @@ from fdbn.reading.table import (
     tidy,
 )
 
-Source = str | PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 

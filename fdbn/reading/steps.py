@@ -69,6 +69,7 @@ def _dates(texts: pd.Index) -> list[pd.DatetimeIndex]:
     if texts.str.fullmatch(r"\d{4}[ -]?Q[1-4]").all():
         return [pd.PeriodIndex(texts.str.replace(" ", ""), freq="Q").to_timestamp()]
     first = texts[0]
+    forms: list[str | None]
     if first[:4].isdigit():
         forms = ["ISO8601"]
     elif first.count(".") > 1:  # Only those who put the day first write dots.

@@ -14,8 +14,7 @@ class LogOptions:
     Parameters
     ----------
     state
-        The state columns, as a,b,c. By default, those with a next_ column or, in a panel, all
-        that have no other role.
+        The state columns, as a,b,c. By default, those with a next_ column or no other role.
     action
         The action column. Several, as a,b, are taken together as one action.
     reward
@@ -29,8 +28,7 @@ class LogOptions:
     truncated
         The column that is true where an episode was cut off, or none.
     bins
-        Bin a number: x=5 for five quantiles, x=10,20,50 for edges, x=none to keep every value.
-        May be repeated.
+        Bin a number: x=5 (quantiles), x=10,20,50 (edges) or x=none. May be repeated.
     late_reward
         Each reward is recorded one row after the decision that earned it.
     missing

@@ -105,6 +105,13 @@ def test_a_word_for_no_action_that_only_closes_episodes():
 def test_late_reward():
     log = read_log(table("episode,x,action,reward 1,a,go, 1,b,go,5 1,c,,6"), late_reward=True)
     assert log.reward.tolist() == [5, 6]
+    with pytest.raises(InputError, match="--late-reward"):
+        read_log(table("episode,x,action,reward 1,a,go, 1,b,,5 2,a,go, 2,b,,6"))
+
+
+def test_transitions_follow_one_another_only_where_their_states_agree():
+    log = read_log(table("x,action,next_x a,go,b b,go,c a,go,b b,go,a"))
+    assert log.follows.tolist() == [False, True, False, True]
 
 
 def test_several_action_columns():
