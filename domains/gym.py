@@ -33,7 +33,7 @@ class DomainEnv(gymnasium.Env):
 
         self.mdp = domain if isinstance(domain, MDP) else make(domain, **options)
         self.render_mode = render_mode
-        self.observation_space = MultiDiscrete(self.mdp.space.sizes)
+        self.observation_space = MultiDiscrete(list(self.mdp.space.sizes))
         self.action_space = Discrete(len(self.mdp.actions))
         self._simulation = Simulation(self.mdp)
 

@@ -1,6 +1,7 @@
 """A log that grows one transition at a time."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Experience:
         state = np.empty((0, len(space)), dtype=CODE)
         number = np.empty(0, dtype=np.int64)
         empty = (state, number, np.empty(0), state, np.empty(0, dtype=bool), number, number)
-        self._columns = list(empty)
+        self._columns: list[Any] = list(empty)
         self._rows = 0
         self._episode, self._step = -1, 0
         self._here: bytes | None = None
@@ -54,7 +55,7 @@ class Experience:
     def log(self, start: int = 0) -> Log:
         """A copy of the rows from `start` on."""
         columns = (column[start : self._rows].copy() for column in self._columns)
-        return Log(self.space, self.actions, *columns)  # type: ignore[arg-type]
+        return Log(self.space, self.actions, *columns)
 
     def _reserve(self, rows: int) -> None:
         if self._rows + rows > len(self._columns[0]):

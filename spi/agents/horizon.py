@@ -16,6 +16,7 @@ from fdbn.space import Space
 from fdbn.tabular import Tabular
 
 HORIZON = 20
+LONGEST_HORIZON = 10_000
 # Sooner wins a tie. A horizon that recedes would otherwise put a reward off for ever.
 IMPATIENCE = 1 - 1e-6
 

@@ -89,6 +89,7 @@ def _recoded(log: Log, space: Space, actions: tuple[str, ...]) -> Log:
         state=states(log.state),
         action=translate(log.action, Variable("action", log.actions), Variable("action", actions)),
         next_state=states(log.next_state),
+        openings=None,
     )
 
 

@@ -15,7 +15,7 @@ from fdbn.settings import whole
 from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
-from spi.agents.horizon import HORIZON, optimistic_values, reward_range
+from spi.agents.horizon import HORIZON, LONGEST_HORIZON, optimistic_values, reward_range
 
 # An estimate has changed once it is this far from the one in the plan, as a share of its range.
 DRIFT = 0.05
@@ -58,6 +58,7 @@ class RMax(Agent):
     ) -> None:
         self.horizon, self.receding = whole("horizon", horizon), inputs.flag("receding", receding)
         self.max_reward = None if max_reward is None else inputs.finite("max_reward", max_reward)
+        limits.require(self.horizon, LONGEST_HORIZON, "steps in the horizon", "Shorten it.")
         super().__init__(*arguments, **options)
         if not self.receding:
             size = self.horizon * len(self.states) * len(self.actions)
@@ -100,7 +101,8 @@ class RMax(Agent):
         new = Beliefs(model, self.known(model), self.reward_learner.mean(), best + EDGE * spread)
         if self.beliefs is None or _changed(self.beliefs, new, spread):
             self.beliefs, self._plan = new, None
-            self._patience = math.ceil(getattr(self.learner, "min_count", 1) / LOOKS_PER_ROW)
+            min_count = getattr(self.learner, "min_count", None) or 1
+            self._patience = math.ceil(min_count / LOOKS_PER_ROW)
         else:
             self._patience = min(2 * self._patience, self.horizon)
 
@@ -123,10 +125,8 @@ class RMax(Agent):
 def _changed(old: Beliefs, new: Beliefs, spread: float) -> bool:
     if old.max_reward != new.max_reward or not np.array_equal(old.known, new.known):
         return True
-    for used, before, after in zip(
-        new.known.any(axis=0), old.model.cpds, new.model.cpds, strict=True
-    ):
-        for a, b in zip(before, after, strict=True) if used else ():
+    for action in np.flatnonzero(new.known.any(axis=0)):
+        for a, b in zip(old.model.cpds[action], new.model.cpds[action], strict=True):
             if a is not b and (
                 a.parents != b.parents or (np.abs(a.table - b.table)[b.known] > DRIFT).any()
             ):

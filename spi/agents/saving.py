@@ -30,11 +30,11 @@ KIND = "agent"
 
 def save(agent: Agent, path: str | PathLike[str]) -> None:
     settings = {name: value for name, value in agent.settings().items() if value != math.inf}
-    settings["learner"] = _name(settings["learner"], LEARNERS)
+    settings["learner"] = registered_name(settings["learner"], LEARNERS)
     log, rewards = agent.log, agent.rewards
     parts = {"terms": rewards.terms, "ends": rewards.ends} if rewards else {}
     meta = {
-        "agent": _name(type(agent), AGENTS),
+        "agent": registered_name(type(agent), AGENTS),
         "settings": settings,
         "variables": storage.pack_space(agent.space),
         "labels": log.actions,
@@ -64,7 +64,8 @@ def load_agent(
     with storage.reading(path, KIND):
         meta, arrays = storage.read_archive(path, KIND)
         space, settings = storage.unpack_space(meta["variables"]), dict(meta["settings"])
-        log = Log(space, tuple(meta["labels"]), *(arrays[name] for name in COLUMNS))
+        columns: dict[str, Any] = {name: arrays[name] for name in COLUMNS}
+        log = Log(space, tuple(meta["labels"]), **columns)
         _check(log, meta["inherited"])
         settings["learner"] = _given(path, "learner", learner or settings["learner"])
         actions = _given(
@@ -98,7 +99,7 @@ def _replay(agent: Agent, log: Log, inherited: int, acted_at: set[int], in_episo
         agent.prepare()
 
 
-def _name(choice: Any, names: dict[str, str]) -> str | None:
+def registered_name(choice: Any, names: dict[str, str]) -> str | None:
     """The registered name of a name or class, if it has one."""
     if isinstance(choice, str):
         return choice

@@ -91,6 +91,7 @@ def explore(
     """
     from fdbn.folders import check_folder, replacing_folder
     from spi import agents
+    from spi.agents.saving import registered_name
 
     check_folder(out, KIND, FILES)
     world = _world(domain, given(domain_options))
@@ -112,7 +113,7 @@ def explore(
         **options,
     )
     with replacing_folder(out, KIND, FILES) as draft:
-        _write(run, draft, f"{agent or type(run.agent).__name__.lower()} in {domain}")
+        _write(run, draft, f"{registered_name(type(run.agent), agents.AGENTS)} in {domain}")
         names = sorted(path.name for path in draft.iterdir())
     print(_summary(run))
     print(f"Wrote {', '.join(names)} to {out}.")

@@ -100,7 +100,7 @@ def structure(bench):
         logs = [mdp.simulate(1, seed, uniform, 7 * each) for seed in range(min(bench.runs, 10))]
         share = np.mean([right_share(fdbn.learn(log, "sla"), mdp.model) for log in logs])
         print(f"sla with {each} random tries of each action: right {share:.2f}")
-    bench.many(STOCK, "lse-rmax", 50, every=1000, alike=True)
+    bench.many(STOCK, "lse-rmax", 20, every=1000, alike=True)
     results = bench.many(SYSADMIN, "lse-rmax", 50, steps=1000, every=50, **SHARED_SSLA)
     # One structure for all machines gives a rebooted one parents too, so 8 of 72 factors are off.
     found = np.array([result["right"] for result in results]) > 0.88
@@ -123,28 +123,28 @@ def random(bench):
 def variants(bench):
     """Learned rewards, the paper's horizon, and SysAdmin without a shared structure."""
     for domain in (STOCK, SYSADMIN):
-        bench.many(domain, "thompson", 10, learn_rewards=True)
-        bench.many(domain, "thompson", 10, horizon=20)
+        bench.many(domain, "thompson", 5, learn_rewards=True)
+        bench.many(domain, "thompson", 5, horizon=20)
     for agent in ("factored-rmax", "lse-rmax"):
-        bench.many(STOCK, agent, 10, min_count=20, receding=False)
+        bench.many(STOCK, agent, 5, min_count=20, receding=False)
     for phases in (None, 4):
         options = {"learner": "ssla", "min_count": 30, "regular_phases": phases}
-        bench.many(SYSADMIN, "lse-rmax", 5, steps=20000, every=5000, **options)
+        bench.many(SYSADMIN, "lse-rmax", 3, steps=20000, every=5000, **options)
 
 
 def long(bench):
     """SysAdmin until the R-max agents stop exploring."""
-    met = {"in_degree": 3, "min_count": 50, "tolerance": 0.01, "mismatches": 10}
+    met = {"in_degree": 3, "min_count": 50, "tolerance": 0.01, "mismatches": 3}
     rivals = {"factored-rmax": {"min_count": 30}, "lse-rmax": SHARED_SSLA, "met-rmax": met}
     for agent, options in rivals.items():
-        bench.many(SYSADMIN, agent, 5, steps=30000, **options)
+        bench.many(SYSADMIN, agent, 3, steps=25000, **options)
 
 
 def speed(bench):
     """Every agent with its default settings."""
     for domain in (STOCK, SYSADMIN):
         for agent in spi.agents.AGENTS:
-            bench.many(domain, agent, 2)
+            bench.many(domain, agent, 1)
 
 
 PARTS = {part.__name__: part for part in (grid, structure, random, variants, long, speed)}

@@ -53,7 +53,7 @@ def test_a_resumed_agent_goes_on_as_one_that_was_never_saved(name, rewards, tmp_
     kept, stopped = make(name, **options), make(name, **options)
     assert actions_of(kept, 43) == actions_of(stopped, 43)
     assert kept.act(STATE) == stopped.act(STATE)
-    stopped.networks()
+    assert stopped.model.actions == WORLD.actions
     stopped.save(tmp_path / "agent.fdbn")
     resumed = spi.load_agent(tmp_path / "agent.fdbn")
     assert type(resumed) is type(kept)
