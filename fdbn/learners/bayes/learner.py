@@ -1,0 +1,164 @@
+"""The learner: one posterior per variable, joined into models."""
+
+from collections.abc import Iterable, Mapping
+from random import Random
+from typing import Any
+
+import networkx as nx
+import numpy as np
+
+from fdbn import limits
+from fdbn.assumptions import moving_together
+from fdbn.cpd import CPD
+from fdbn.errors import InputError
+from fdbn.learners.base import Learner
+from fdbn.learners.bayes.constraints import Arcs, Constraints, parse_arcs
+from fdbn.learners.bayes.evidence import Evidence
+from fdbn.learners.bayes.masks import mask_of, members
+from fdbn.learners.bayes.posterior import VariablePosterior
+from fdbn.learners.bayes.priors import ParentPrior
+from fdbn.learners.bayes.transitions import Transitions
+from fdbn.log import Log
+from fdbn.model import Model
+from fdbn.progress import track
+from fdbn.residuals import TESTED_ROWS, Residuals, spaced_rows
+from fdbn.space import Space
+
+# Cells in the tables of one variable given itself, over all actions.
+VARIABLE_CELLS = 2**27
+SAME_SLICE_ROUNDS = 3
+# Between draws the chains run on, until the data have grown by this factor since the last search.
+GROWTH = 2
+
+
+class Bayes(Learner):
+    """A posterior over each variable's parents, the actions that share its CPD, and its rows.
+
+    `require` and `forbid` list arcs, as (parent, child) pairs or "parent->child" text; a parent
+    `next_x` is in the same slice. With `same_slice`, variables that the data show to move together
+    may become each other's parents.
+
+    `model` and `mean` depend on the data and `seed` alone, however the data were split into updates.
+    """
+
+    def __init__(
+        self, seed: int = 0, require: Arcs = None, forbid: Arcs = None, same_slice: bool = True
+    ) -> None:
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"The seed is {seed!r}. It must be a whole number, 0 or more.")
+        self.seed, self.same_slice = int(seed), bool(same_slice)
+        self.require, self.forbid = parse_arcs("require", require), parse_arcs("forbid", forbid)
+
+    def start(self, space: Space, actions: tuple[str, ...]) -> None:
+        for name, size in zip(space.names, space.sizes, strict=True):
+            what, fix = f"cells in the tables of {name!r}", "Bin it, or leave it out of the state."
+            limits.require(size**2, limits.CPD_CELLS, f"{what} for one action", fix)
+            limits.require(size**2 * len(actions), VARIABLE_CELLS, what, fix)
+        self._constraints = Constraints(space, self.require, self.forbid)
+        super().start(space, actions)
+        self._data = Transitions.empty(space, len(actions))
+        self._fitted: list[VariablePosterior] | None = None
+        self._models: dict[bool, Model] = {}
+        # What the last draw came from, and how many transitions it and the last search had seen.
+        self._drawn: list[VariablePosterior] = []
+        self._drawn_at = self._searched_at = 0
+
+    def update(self, log: Log) -> None:
+        if len(log):
+            self._data = self._data.extended(log)
+            self._fitted, self._models = None, {}
+
+    def model(self) -> Model:
+        """The most probable structure, with maximum-likelihood rows wherever there are data."""
+        return self._estimate(likeliest=True)
+
+    def mean(self) -> Model:
+        """The most probable structure, with posterior-mean rows."""
+        return self._estimate(likeliest=False)
+
+    def draw(self, rng: np.random.Generator) -> Model:
+        """Groups, parents and rows from the posterior.
+
+        The first draw after a small update carries the last draw's chains on, with no new search.
+        """
+        seen = len(self._data)
+        if self._drawn and self._drawn_at < seen < GROWTH * self._searched_at:
+            steps = Random(int(rng.integers(2**62)))
+            self._drawn = [
+                old.advanced(self._evidence(x, old.evidence.prior.allowed), steps)
+                for x, old in enumerate(self._drawn)
+            ]
+        else:
+            self._drawn, self._searched_at = self._posteriors(), seen
+        self._drawn_at = seen
+        return self._assemble(posterior.draw(rng) for posterior in self._drawn)
+
+    def _estimate(self, likeliest: bool) -> Model:
+        if likeliest not in self._models:
+            posteriors = self._posteriors()
+            details = {
+                "learner": "bayes",
+                "seed": self.seed,
+                "require": [list(arc) for arc in self.require],
+                "forbid": [list(arc) for arc in self.forbid],
+                "same_slice": self.same_slice,
+                "transitions": len(self._data),
+                "groups": {
+                    name: posterior.details(self.actions)
+                    for name, posterior in zip(self.space.names, posteriors, strict=True)
+                },
+            }
+            cpds = (posterior.estimate(likeliest) for posterior in posteriors)
+            self._models[likeliest] = self._assemble(cpds, details)
+        return self._models[likeliest]
+
+    def _assemble(
+        self, variables: Iterable[dict[int, CPD]], details: Mapping[str, Any] | None = None
+    ) -> Model:
+        """A model from each variable's CPDs by group."""
+        networks: list[list[CPD]] = [[] for _ in self.actions]
+        for cpds in variables:
+            for group, cpd in cpds.items():
+                for action in members(group):
+                    networks[action].append(cpd)
+        return Model(self.space, self.actions, tuple(map(tuple, networks)), details or {})
+
+    def _posteriors(self) -> list[VariablePosterior]:
+        if self._fitted is None:
+            n = len(self.space)
+            posteriors = [self._fit(x, 0) for x in track(range(n), "Learning", n)]
+            self._fitted = self._join(posteriors) if self.same_slice else posteriors
+        return self._fitted
+
+    def _fit(self, variable: int, peers: int) -> VariablePosterior:
+        n = len(self.space)
+        evidence = self._evidence(variable, (1 << n) - 1 | peers << n)
+        return VariablePosterior.fit(evidence, Random(self.seed * n + variable))
+
+    def _evidence(self, variable: int, allowed: int) -> Evidence:
+        n, required = len(self.space), self._constraints.required[variable]
+        allowed &= ~self._constraints.forbidden[variable]
+        data = self._data.merged([n + x for x in (variable, *members((allowed | required) >> n))])
+        return Evidence(data, ParentPrior(self._data, variable, required, allowed), self._data.gaps)
+
+    def _join(self, posteriors: list[VariablePosterior]) -> list[VariablePosterior]:
+        """Learn again those variables that move together, each with the earlier ones on offer."""
+        data = self._data.take(spaced_rows(self._data.starts, TESTED_ROWS))
+        together = nx.empty_graph(len(self.space))
+        peers = [0] * len(self.space)
+        order: list[int] = []
+        for _ in range(SAME_SLICE_ROUNDS):
+            model = self._assemble(posterior.tables() for posterior in posteriors)
+            residuals = Residuals(model, data.columns.T, data.action)
+            together.add_edges_from(finding.variables for finding in moving_together(residuals))
+            # The least predictable variable goes first, as the others may follow from it.
+            order = order or self._constraints.order(np.argsort(-residuals.noise).tolist())
+            before = list(peers)
+            for place, x in enumerate(order):
+                peers[x] = mask_of(nx.node_connected_component(together, x) & set(order[:place]))
+            changed = [x for x in order if peers[x] != before[x]]
+            if not changed:
+                break
+            for x in track(changed, "Joining variables", len(changed)):
+                posteriors[x] = self._fit(x, peers[x])
+        return posteriors

@@ -1,0 +1,137 @@
+"""What a model failed to predict in each transition, and a test of whether anything else could.
+
+If the model is right, a residual r has mean 0 whatever else is known, so for any z the sum
+S = Σ r·z is a martingale. With V = ⅓ Σ (r·z)² + ⅔ Σ E(r·z)², exp(λS − λ²V/2) has mean at most 1
+for every λ, at any sample size and however skewed r is (Delyon 2009). Averaged over λ and multiplied
+over strata it is an e-value: it passes 1/p with probability at most p.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fdbn.arrays import Floats, Ints
+from fdbn.model import Model
+from fdbn.space import MISSING
+
+TESTED_ROWS = 40_000
+# A variable's commonest values get an indicator each.
+INDICATORS = 4
+STRATA = 128
+SMALLEST_STRATUM = 8
+# The prior variance of λ, for products of the size that two even coins give.
+BET_VARIANCE = 1.0
+
+
+def spaced_rows(starts: Ints, most: int) -> Ints:
+    """About `most` rows, evenly spaced within blocks that open at `starts`. Small blocks stay."""
+    sizes = np.diff(starts)
+    ordered = np.sort(sizes)
+    shares = (most - ordered.cumsum() + ordered) // np.arange(len(sizes), 0, -1)
+    kept = np.minimum(sizes, max(shares.max(), 1))
+    parts = zip(starts, sizes, kept, strict=False)
+    return np.concatenate([first + np.arange(k) * size // max(k, 1) for first, size, k in parts])
+
+
+def features(codes: Ints, size: int) -> Floats:
+    """Numbers (value, feature) that describe a variable: its commonest values, and their order."""
+    if size <= 2:
+        return np.arange(size, dtype=float)[:, None]
+    common = np.argsort(-np.bincount(codes[codes != MISSING], minlength=size), kind="stable")
+    values = np.arange(size)
+    return np.column_stack([values[:, None] == common[:INDICATORS], values / (size - 1)])
+
+
+class Residuals:
+    """`errors` (row, feature) of the next values in `slots` (row, slot), and their `variances`.
+
+    `owner` is each feature's variable, and `contexts[x]` numbers the table row that predicted x.
+    A transition that lacks a cell of x's family has error and variance 0.
+    """
+
+    def __init__(self, model: Model, slots: Ints, action: Ints) -> None:
+        self.model, self.action, self.slots = model, action, np.asfortranarray(slots)
+        parts = [self._of(x) for x in range(len(model.space))]
+        self.errors = np.concatenate([part[0] for part in parts], axis=1)
+        self.variances = np.concatenate([part[1] for part in parts], axis=1)
+        self.contexts = [part[2] for part in parts]
+        self.owner = np.repeat(np.arange(len(parts)), [part[0].shape[1] for part in parts])
+
+    @property
+    def noise(self) -> Floats:
+        """How unpredictable each variable is."""
+        return np.bincount(self.owner, self.variances.sum(axis=0))
+
+    @cached_property
+    def pairs(self) -> Ints:
+        """A number for each row's state and action."""
+        pairs = self.action.astype(np.int64)
+        for x, size in enumerate(self.model.space.sizes):
+            if pairs.max(initial=0) > 2**46:
+                pairs = pd.factorize(pairs)[0]
+            pairs = pairs * (size + 1) + self.slots[:, x] + 1
+        return pd.factorize(pairs)[0]
+
+    def _of(self, x: int) -> tuple[Floats, Floats, Ints]:
+        space, n = self.model.space, len(self.model.space)
+        described = features(self.slots[:, n + x], space.sizes[x])
+        width = described.shape[1] + 2 * (space.sizes[x] > 2)
+        errors, variances = np.zeros((2, len(self.action), width), dtype=np.float32)
+        contexts, offset = np.full(len(self.action), -1), 0
+        for cpd, actions in self.model.groups[x].items():
+            used = np.isin(np.arange(len(self.model.actions)), actions)[self.action]
+            for slot in (*cpd.parents, n + x):
+                used &= self.slots[:, slot] != MISSING
+            at = np.flatnonzero(used)
+            rows, values = space.rows(cpd.parents, self.slots)[at], self.slots[at, n + x]
+            mean, square = cpd.table @ described, cpd.table @ described**2
+            error, variance = described[values] - mean[rows], (square - mean**2)[rows]
+            if space.sizes[x] > 2:
+                # With many values, what tells is whether it kept its value, or took the likeliest.
+                marked = np.column_stack([self.slots[at, x], cpd.table.argmax(axis=1)[rows]])
+                chance = cpd.table[rows[:, None], marked] * (marked != MISSING)
+                error = np.column_stack([error, (marked == values[:, None]) - chance])
+                variance = np.column_stack([variance, chance * (1 - chance)])
+            if cpd.counts is not None:
+                # A row that was fitted to few transitions understates their spread.
+                seen = np.maximum(cpd.counts.sum(axis=1), 2)
+                variance *= ((seen / (seen - 1)) ** 2)[rows, None]
+            errors[at], variances[at], contexts[at] = error, variance.clip(0), offset + rows
+            offset += len(cpd.table)
+        return errors, variances, contexts
+
+
+def strata(labels: Ints) -> Iterator[Ints]:
+    """The rows of each of the commonest labels. A negative label is none."""
+    sizes = np.bincount(labels + 1, minlength=1)
+    sizes[0] = 0
+    common = np.argsort(-sizes, kind="stable")[: min(STRATA, (sizes >= SMALLEST_STRATUM).sum())]
+    rank = np.full(len(sizes), len(common), dtype=np.uint8)
+    rank[common] = np.arange(len(common))
+    order = np.argsort(rank[labels + 1], kind="stable")
+    yield from np.split(order, sizes[common].cumsum())[:-1]
+
+
+def association(
+    errors: Floats, variances: Floats, others: Floats, squares: Floats, labels: Ints
+) -> tuple[Floats, Floats]:
+    """Log e-values and total nats (error, other) for a link between each pair of columns.
+
+    The link may differ between the strata that `labels` give. `squares` is the expected square of
+    `others`.
+    """
+    parts = list(strata(labels))
+    sums, spreads = np.zeros((2, len(parts), errors.shape[1], others.shape[1]))
+    for i, rows in enumerate(parts):
+        left, right = errors.take(rows, axis=0), others.take(rows, axis=0)
+        sums[i] = left.T @ right
+        expected = variances.take(rows, axis=0).T @ squares.take(rows, axis=0)
+        spreads[i] = ((left * left).T @ (right * right) + 2 * expected) / 3
+    scale = 1 + BET_VARIANCE * spreads
+    each = (BET_VARIANCE * sums**2 / scale - np.log(scale)) / 2
+    # Half of the stake is kept back in each stratum, so those with no link cost little.
+    evidence = (np.logaddexp(each, 0) - np.log(2)).sum(axis=0)
+    nats = (BET_VARIANCE * (sums**2 - spreads) / scale).sum(axis=0) / 2
+    return evidence, nats.clip(0)
