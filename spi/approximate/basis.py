@@ -32,27 +32,35 @@ class Sums:
     weights: Floats
     rows: Ints
 
-    def __call__(self, chances: Floats) -> Floats:
-        """The sums (target, state)."""
+    def __call__(
+        self, chances: Floats, scales: Floats | None = None, kinds: Ints | None = None
+    ) -> Floats:
+        """The sums (target, state). Product k may also be multiplied by `scales[kinds[k]]`."""
         out = np.zeros((self.count, chances.shape[1]))
-        _accumulate(self.targets, self.weights, self.rows, chances, out)
+        if scales is None:
+            scales, kinds = chances[ONES:], np.zeros(len(self.rows), dtype=np.int64)
+        _accumulate(self.targets, self.weights, self.rows, chances, scales, kinds, out)
         return out
 
 
 @njit(cache=True, fastmath=True)
-def _accumulate(targets: Ints, weights: Floats, rows: Ints, chances: Floats, out: Floats) -> None:
+def _accumulate(
+    targets: Ints, weights: Floats, rows: Ints, chances: Floats, scales: Floats, kinds: Ints,
+    out: Floats,
+) -> None:  # fmt: skip
     for start in range(0, out.shape[1], LANES):
         stop = min(start + LANES, out.shape[1])
         for k in range(len(targets)):
             total, weight = out[targets[k], start:stop], weights[k]
             a, b = chances[rows[k, 0], start:stop], chances[rows[k, 1], start:stop]
+            scale = scales[kinds[k], start:stop]
             if rows[k, 2] == ONES and rows[k, 3] == ONES:
                 for i in range(stop - start):
-                    total[i] += weight * a[i] * b[i]
+                    total[i] += weight * scale[i] * a[i] * b[i]
             else:
                 c, d = chances[rows[k, 2], start:stop], chances[rows[k, 3], start:stop]
                 for i in range(stop - start):
-                    total[i] += weight * a[i] * b[i] * c[i] * d[i]
+                    total[i] += weight * scale[i] * a[i] * b[i] * c[i] * d[i]
 
 
 def first_values(space: Space) -> Ints:

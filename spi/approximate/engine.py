@@ -10,9 +10,9 @@ from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.progress import track
 from fdbn.space import MISSING
-from spi.approximate.fitting import Sample, fit
+from spi.approximate.fitting import Sample
 from spi.approximate.policy import Doubts, LookaheadPolicy
-from spi.approximate.rollouts import Rollouts
+from spi.approximate.solving import plan
 from spi.safety.beliefs import Beliefs
 from spi.safety.exact import CAUTION, SPREAD_DRAWS
 from spi.safety.hint import Hint, advantages
@@ -39,7 +39,9 @@ class Approximate:
         log, self._baseline = beliefs.log, beliefs.support.baseline
         seen = log.state[rng.integers(len(log), size=LOGGED_ROWS)]
         seen = seen[(seen != MISSING).all(axis=1)]
-        policy, sample = fit(beliefs.mean, beliefs.discount, rng, beliefs.support, seen)
+        policy, sample, self._rollouts = plan(
+            beliefs.mean, beliefs.discount, rng, beliefs.support, seen
+        )
         self._q, self._doubts = policy.q, self._measure_doubts(policy, sample)
         self.hint = beliefs.hint(self.advantages)
         self._bold = replace(
@@ -47,7 +49,6 @@ class Approximate:
             doubts=replace(self._doubts, hint=self.hint),
             otherwise=self._baseline if beliefs.logged is None else None,
         )
-        self._rollouts = Rollouts(beliefs.mean, self._bold, sample, rng)
         self._ahead: dict[Policy, Floats] = {}
         # Episodes may end and arms may meet, so the length of a lane is measured as they run.
         self._lengths = dict.fromkeys((False, True), float(self._rollouts.horizon))

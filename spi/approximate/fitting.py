@@ -5,6 +5,7 @@ with the expectation taken in the model), and then acts greedily. Each round sim
 and adds the features that best explain the Bellman error left over.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,9 @@ from spi.approximate.lookahead import ActionValues, Lookahead
 from spi.approximate.policy import LookaheadPolicy
 from spi.safety.support import Support
 
-ROUNDS = 8
+# Rounds, and the baseline's share in the policy that they evaluate. In a maze, a greedy policy that
+# goes round in circles has a flat value, which shows no way out. A softer one does not.
+PHASES = ((6, 0.3), (3, 0.0))
 STEPS_PER_ROUND = 2
 WALKERS, WALK = 250, 40
 LOGGED_STATES = 2000
@@ -64,35 +67,39 @@ def fit(
     rng: np.random.Generator,
     support: Support | None = None,
     logged: Ints | None = None,
-) -> tuple[LookaheadPolicy, Sample]:
-    """A good policy within the `support`, and the states that it was fitted on.
+) -> Iterator[tuple[LookaheadPolicy, Sample]]:
+    """After each phase, a good policy within the `support` and the states it was fitted on.
 
     Some of the `logged` states (row, variable) are always among them.
     """
     space, lookahead = world.space, Lookahead(world.model, world.rewards)
-    policy: Policy = support.baseline if support else TablePolicy.uniform(space, world.actions)
+    baseline = support.baseline if support else TablePolicy.uniform(space, world.actions)
+    policy: Policy = baseline
     walks = [_walk(world, discount, policy, support, world.reset(WALKERS, rng), rng)]
     anchors = walks[0] if logged is None or not len(logged) else logged
     anchors = anchors[rng.integers(len(anchors), size=LOGGED_STATES)]
-    basis = Basis.of(world.model, walks[0])
-    weights = np.zeros(0)
-    for turn in track(range(ROUNDS), "Fitting a value function"):
-        if turn:
-            walks = [walks[-1], _walk(world, discount, policy, support, walks[-1][-WALKERS:], rng)]
-        sample = Sample.of(np.concatenate([anchors, *walks]), space.sizes)
-        chances = policy(sample.states)
-        for step in range(STEPS_PER_ROUND):
-            target = _evaluate(lookahead, discount, basis, sample, chances)
-            earlier = np.pad(weights, (0, len(target) - len(weights))) if turn else target
-            weights = earlier + PACE * (target - earlier)
-            values = ActionValues(world.model, world.rewards, discount, basis, weights)
-            if step == 0:
-                q = replace(values, weights=target)(sample.states)
-                errors = np.einsum("sa,sa->s", chances, q) - target @ basis(sample.states)
-                basis = basis.grown(sample.states, sample.shares, errors, NEW_FEATURES, WORTHWHILE)
-            policy = LookaheadPolicy(values, support)
-            chances = policy(sample.states)
-    return LookaheadPolicy(values, support), sample
+    basis, weights = Basis.of(world.model, walks[0]), np.zeros(0)
+    for rounds, softness in PHASES:
+        for _ in track(range(rounds), "Fitting a value function"):
+            if len(weights):
+                ends = walks[-1][-WALKERS:]
+                walks = [walks[-1], _walk(world, discount, policy, support, ends, rng)]
+            sample = Sample.of(np.concatenate([anchors, *walks]), space.sizes)
+            states, usual = sample.states, softness * baseline(sample.states)
+            for step in range(STEPS_PER_ROUND):
+                chances = usual + (1 - softness) * policy(states)
+                target = _evaluate(lookahead, discount, basis, sample, chances)
+                earlier = (
+                    np.pad(weights, (0, len(target) - len(weights))) if len(weights) else target
+                )
+                weights = earlier + PACE * (target - earlier)
+                values = ActionValues(world.model, world.rewards, discount, basis, weights)
+                policy = fitted = LookaheadPolicy(values, support)
+                if step == 0:
+                    q = replace(values, weights=target)(states)
+                    errors = np.einsum("sa,sa->s", chances, q) - target @ basis(states)
+                    basis = basis.grown(states, sample.shares, errors, NEW_FEATURES, WORTHWHILE)
+        yield fitted, sample
 
 
 def _walk(
@@ -121,9 +128,10 @@ def _evaluate(
 ) -> Floats:
     """The weights of the value of the policy with `chances` (state, action) on the sample."""
     matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))
+    ahead = lookahead.next_features(basis)
     for part, sheet in lookahead.sheets(sample.states, len(basis)):
         taken, now = chances[part].T, basis(sample.states[part])
-        later = lookahead.features(basis, sheet, discount * taken * lookahead.going_on(sheet))
+        later = ahead.mixed(sheet, discount * taken * lookahead.going_on(sheet))
         weighed = now * sample.shares[part]
         matrix += weighed @ (now - later).T
         right += weighed @ (taken * lookahead.rewards(sheet)).sum(axis=0)

@@ -57,6 +57,38 @@ def _weighed(table: Floats, marginals: list[Floats], tilt: bool) -> Floats:
     return np.concatenate(rows)
 
 
+class Products:
+    """For each action, some products of a sheet's `rows` (action, product, DEGREE).
+
+    Most actions leave most products alone, so each is held as a usual one plus a few changes.
+    """
+
+    def __init__(self, rows: Ints) -> None:
+        self._actions, self._count = rows.shape[:2]
+        usual = np.sort(rows, axis=0)[self._actions // 2]
+        changed = (rows != usual).any(axis=2)
+        shared = 2 * changed.sum(axis=0) < self._actions - 1
+        common = np.flatnonzero(shared)
+        action, own = np.nonzero(changed | ~shared)
+        undoing, undone = np.nonzero(changed & shared)
+        # The usual products belong to one more action, which stands for all.
+        self._action = np.concatenate([np.full(len(common), self._actions), action, undoing])
+        self._product = np.concatenate([common, own, undone])
+        self._sign = np.repeat([1.0, -1.0], [len(common) + len(own), len(undone)])
+        self._rows = np.concatenate([usual[common], rows[action, own], usual[undone]])
+
+    def summed(self, sheet: Floats, weights: Floats | None = None) -> Floats:
+        """Each action's sum (action, state), with `weights` (product,)."""
+        signed = self._sign if weights is None else self._sign * weights[self._product]
+        parts = Sums(self._actions + 1, self._action, signed, self._rows)(sheet)
+        return parts[:-1] + parts[-1]
+
+    def mixed(self, sheet: Floats, weights: Floats) -> Floats:
+        """Each product (product, state), summed over actions with `weights` (action, state)."""
+        scales = np.ascontiguousarray(np.vstack([weights, weights.sum(axis=0)]))
+        return Sums(self._count, self._product, self._sign, self._rows)(sheet, scales, self._action)
+
+
 class Lookahead:
     """Computes a *sheet* (row, state) of marginals, rewards and chances of going on.
 
@@ -97,9 +129,7 @@ class Lookahead:
         self._tables = Tables(self.space.sizes, self._plain)
         products = np.full((len(paid), DEGREE), ONES)
         products[:, 0] = paid
-        self.rewards = self._shared(
-            np.ones(len(rewards.terms)), products.reshape(len(values), -1, DEGREE)
-        )
+        self.rewards = Products(products.reshape(len(values), -1, DEGREE)).summed
 
     def _add(
         self, key: Hashable, slots: Sequence[int], table: Floats, firsts: dict[int, int],
@@ -141,41 +171,9 @@ class Lookahead:
         """The chance (action, state) that the process does not end."""
         return sheet[self._going].prod(axis=1)
 
-    def expectation(self, basis: Basis, weights: Floats) -> Callable[[Floats], Floats]:
-        """From a sheet to the expected next value (action, state)."""
-        return self._shared(weights, self.values[:, basis.products])
-
-    @staticmethod
-    def _shared(weights: Floats, rows: Ints) -> Callable[[Floats], Floats]:
-        """Each action's sum of products (action, product, row): a usual sum plus its changes."""
-        actions = len(rows)
-        usual = np.sort(rows, axis=0)[actions // 2]
-        changed = (rows != usual).any(axis=2)
-        shared = 2 * changed.sum(axis=0) < actions - 1
-        action, own = np.nonzero(changed | ~shared)
-        undoing, undone = np.nonzero(changed & shared)
-        sums = Sums(
-            actions + 1,
-            np.concatenate([np.full(shared.sum(), actions), action, undoing]),
-            np.concatenate([weights[shared], weights[own], -weights[undone]]),
-            np.concatenate([usual[shared], rows[action, own], usual[undone]]),
-        )
-
-        def totals(sheet: Floats) -> Floats:
-            parts = sums(sheet)
-            return parts[:-1] + parts[-1]
-
-        return totals
-
-    def features(self, basis: Basis, sheet: Floats, weights: Floats) -> Floats:
-        """The expected next features (feature, state) under action `weights` (action, state)."""
-        total = np.zeros((len(basis), sheet.shape[1]))
-        rows = self.values[:, basis.products]
-        for action in np.flatnonzero(weights.any(axis=1)):
-            used = np.flatnonzero(weights[action])
-            each = Sums(len(basis), np.arange(len(basis)), np.ones(len(basis)), rows[action].copy())
-            total[:, used] += each(sheet.take(used, axis=1)) * weights[action, used]
-        return total
+    def next_features(self, basis: Basis) -> "Products":
+        """The expected features of the next state."""
+        return Products(self.values[:, basis.products])
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,14 +191,15 @@ class ActionValues:
             raise ValueError("expected one weight per feature of the model's variables")
 
     @cached_property
-    def _parts(self) -> tuple[Lookahead, Callable[[Floats], Floats]]:
+    def _parts(self) -> tuple[Lookahead, Products]:
         lookahead = Lookahead(self.model, self.rewards)
-        return lookahead, lookahead.expectation(self.basis, self.discount * self.weights)
+        return lookahead, lookahead.next_features(self.basis)
 
     def __call__(self, states: Ints) -> Floats:
         """Q (state, action)."""
         lookahead, ahead = self._parts
         q = np.empty((len(states), len(self.model.actions)))
         for part, sheet in lookahead.sheets(states, len(self.model.actions)):
-            q[part] = (lookahead.rewards(sheet) + lookahead.going_on(sheet) * ahead(sheet)).T
+            later = lookahead.going_on(sheet) * ahead.summed(sheet, self.discount * self.weights)
+            q[part] = (lookahead.rewards(sheet) + later).T
         return q

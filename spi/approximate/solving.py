@@ -4,19 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Seed
+from fdbn.arrays import Floats, Ints, Seed
 from fdbn.bellman import check_discount
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from spi.approximate.fitting import fit
+from spi.approximate.fitting import Sample, fit
+from spi.approximate.policy import LookaheadPolicy
 from spi.approximate.rollouts import Rollouts
+from spi.safety.support import Support
 
 STEPS = 200_000
+TRIAL_LANES = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
-    """A good `policy`, which may not be the best, and its simulated `value` from the start."""
+    """A `policy`, which may not be the best, and its simulated `value` from the start."""
 
     value: float
     standard_error: float
@@ -26,12 +29,49 @@ class Estimate:
         return f"<Approximate solution: value {self.value:.6g} ± {self.standard_error:.2g}>"
 
 
+def plan(
+    world: MDP,
+    discount: float,
+    rng: np.random.Generator,
+    support: Support | None = None,
+    logged: Ints | None = None,
+) -> tuple[LookaheadPolicy, Sample, Rollouts]:
+    """The last policy that `fit` finds, unless the first is clearly better in simulation."""
+    fits = list(fit(world, discount, rng, support, logged))
+    policies = [policy for policy, _ in fits]
+    rollouts = Rollouts(world, *fits[-1], rng)
+    values = rollouts.run(world, policies, world.reset(TRIAL_LANES, rng), rng).values
+    lead = values[0] - values[-1]
+    if lead.mean() > 2 * lead.std() / TRIAL_LANES**0.5 + 1e-3 * np.abs(values).mean():
+        return *fits[0], Rollouts(world, *fits[0], rng)
+    return *fits[-1], rollouts
+
+
 def solve(world: MDP, discount: float = 0.99, seed: Seed = 0) -> Estimate:
     """Plan with a factored value function, and measure the policy by simulation."""
+    return _measure(world, None, discount, seed)
+
+
+def evaluate(world: MDP, policy: Policy, discount: float = 0.99, seed: Seed = 0) -> Estimate:
+    """Measure a policy over the world's own variables and actions by simulation."""
+    return _measure(world, policy, discount, seed)
+
+
+def _measure(world: MDP, policy: Policy | None, discount: float, seed: Seed) -> Estimate:
     check_discount(discount)
     rng = np.random.default_rng(seed)
-    policy, sample = fit(world, discount, rng)
-    rollouts = Rollouts(world, policy, sample, rng)
+    fitted, _, rollouts = plan(world, discount, rng, _Unchanged(policy) if policy else None)
+    policy = policy or fitted
     starts = world.reset(int(np.clip(STEPS / rollouts.horizon, 100, 10_000)), rng)
     values = rollouts.centred(rollouts.run(world, [policy], starts, rng), starts, world)[0]
     return Estimate(float(values.mean()), float(values.std(ddof=1) / len(values) ** 0.5), policy)
+
+
+@dataclass(frozen=True)
+class _Unchanged:
+    """The support that allows one policy alone."""
+
+    baseline: Policy
+
+    def caps(self, states: Ints) -> Floats:
+        return self.baseline(states)

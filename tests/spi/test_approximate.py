@@ -29,7 +29,7 @@ from tests.fdbn.test_operators import world
 
 @pytest.fixture
 def brief(monkeypatch):
-    monkeypatch.setattr(fitting, "ROUNDS", 3)
+    monkeypatch.setattr(fitting, "PHASES", ((2, 0.3), (1, 0)))
     monkeypatch.setattr(fitting, "WALKERS", 60)
     monkeypatch.setattr(engine, "STEPS", 1500)
     monkeypatch.setattr(engine, "SPREAD_STATES", 1000)
@@ -104,6 +104,13 @@ def test_approximate_solution_is_nearly_optimal(name):
     true = problem.value(found.policy(problem.states), 0.95)
     assert true > 0.995 * problem.start @ policy_iteration(problem, 0.95).values
     assert found.value == pytest.approx(true, abs=4 * found.standard_error + 0.01)
+
+
+def test_a_given_policy_is_evaluated(brief):
+    mdp = domains.make("sysadmin", machines=6)
+    found = approximate.evaluate(mdp, mdp.baseline, 0.95)
+    exact = mdp.tabular.value(mdp.baseline(mdp.tabular.states), 0.95)
+    assert found.value == pytest.approx(exact, abs=4 * found.standard_error + 0.05)
 
 
 @pytest.mark.parametrize("alone", [False, True])
