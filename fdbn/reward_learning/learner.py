@@ -16,7 +16,7 @@ from fdbn.reward_learning.search import MAX_CELLS, Search
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, MISSING, Space
 
-# The tables are chosen on at most this many rows, and then fitted to at most that many.
+# The tables are chosen on at most this many distinct rows, and fitted to at most that many rows.
 SEARCH_ROWS = 50_000
 FIT_ROWS = 500_000
 ENOUGH_ROWS = 200
@@ -65,7 +65,7 @@ class RewardLearner:
             np.concatenate([getattr(log, name) for log in self._logs])
             for name in ("action", "slots", "reward", "terminated")
         )
-        rows = _thinned(np.arange(len(actions)), FIT_ROWS)
+        rows = _thinned(len(actions), FIT_ROWS)
         codes = np.column_stack([actions[rows].astype(CODE), slots[rows]])
         reward, ended = reward[rows], ended[rows]
         n = len(self.space)
@@ -89,10 +89,12 @@ class RewardLearner:
         def allowed(scopes: Iterable[Scope]) -> bool:
             return not joined or sample.size(_union(scopes)) <= MAX_CELLS
 
-        rows = _thinned(np.flatnonzero(_usable(codes, range(codes.shape[1]))), SEARCH_ROWS)
+        rows = _usable(codes, range(codes.shape[1]))
         sample = Sample.of(_filled(codes[rows]), self._sizes, target[rows])
+        if len(sample.count) > SEARCH_ROWS:
+            sample = sample.take(_thinned(len(sample.count), SEARCH_ROWS))
         found = Search(sample, allowed).run(last.scopes if last and not last.exact else ((),))
-        if len(rows) == len(codes):
+        if sample.total == len(codes):
             return found
         return self._fit_scopes(codes, target, found.scopes, found.ratio)
 
@@ -123,9 +125,13 @@ def _union(scopes: Iterable[Scope]) -> Scope:
     return tuple(sorted({column for scope in scopes for column in scope}))
 
 
-def _thinned(rows: Ints, most: int) -> Ints:
+def _thinned(rows: int, most: int) -> Ints:
     """At most `most` of the rows, always the same ones."""
-    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
+    return (
+        np.arange(rows)
+        if rows <= most
+        else np.random.default_rng(0).choice(rows, most, replace=False)
+    )
 
 
 def _usable(codes: Ints, columns: Iterable[int]) -> Bools:

@@ -39,6 +39,10 @@ class Sample:
         scatter = np.bincount(place, (target - mean[place]) ** 2)
         return cls(np.asfortranarray(rows), sizes, count.astype(float), mean, scatter)
 
+    def take(self, rows: Ints) -> "Sample":
+        codes = np.asfortranarray(self.codes[rows])
+        return Sample(codes, self.sizes, self.count[rows], self.mean[rows], self.scatter[rows])
+
     @cached_property
     def total(self) -> float:
         return float(self.count.sum())

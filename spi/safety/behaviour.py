@@ -6,6 +6,7 @@ every condition on up to three variables is also checked for an action that is m
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +24,12 @@ from spi.safety.support import USES
 # An avoided action is taken at most this often, and at most a tenth as often as usual.
 AVOIDED = 0.01
 ALARM = 2.0
+CONFINED = 0.5
 CONDITION_CELLS = 2**16
 SCAN_BUDGET = 1e9
 FIT_ROWS = 100_000
+PAIRS = 100
+PAIR_RIDGE = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,31 +69,38 @@ class EstimatedBaseline(Policy):
 
 
 def _logits(log: Log) -> tuple[Term, ...]:
-    """Multinomial logistic regression of the action on each variable's value."""
+    """Multinomial logistic regression of the action on each variable and, if they are few, pair."""
     log = log.take(slice(None, None, -(-len(log) // FIT_ROWS)))
     space, width = log.space, len(log.actions)
     states, place, _ = distinct(log.state, space.sizes)
     uses = np.zeros((len(states), width))
     np.add.at(uses, (place, log.action), 1)
-    starts = np.cumsum([1, *space.sizes])
-    rows, variables = np.nonzero(states != MISSING)
-    cells = starts[variables] + states[rows, variables] - 1
-    values = sparse.csr_array((np.ones(len(rows)), (rows, cells)), (len(states), starts[-1] - 1))
-    design = sparse.hstack([np.ones((len(states), 1)), values], format="csr")
+    scopes: list[tuple[int, ...]] = [(), *((x,) for x in range(len(space)))]
+    pairs = list(combinations(range(len(space)), 2))
+    if len(pairs) <= PAIRS and sum(map(space.count, pairs)) <= len(log):
+        scopes += pairs
+    sizes = [space.count(scope) for scope in scopes]
+    starts = np.cumsum([0, *sizes])
+    cells = np.stack([space.rows(scope, states) for scope in scopes], axis=1) + starts[:-1]
+    whole = np.stack([(states[:, scope] != MISSING).all(axis=1) for scope in scopes], axis=1)
+    design = sparse.csr_array(
+        (np.ones(whole.sum()), (np.nonzero(whole)[0], cells[whole])), (len(states), starts[-1])
+    )
     visits = uses.sum(axis=1, keepdims=True)
+    ridge = np.repeat([PAIR_RIDGE if len(scope) == 2 else 1 for scope in scopes], sizes)[:, None]
     # Scaling by the counts lets L-BFGS treat rare and common values alike.
-    scale = 1 / np.sqrt(1 + design.T @ visits / width)
+    scale = 1 / np.sqrt(ridge + design.T @ visits / width)
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         weights = flat.reshape(-1, width) * scale
         chances = log_softmax(design @ weights, axis=1)
-        slope = design.T @ (visits * np.exp(chances) - uses) + weights
-        return (weights**2).sum() / 2 - (uses * chances).sum(), (slope * scale).ravel()
+        slope = design.T @ (visits * np.exp(chances) - uses) + ridge * weights
+        return (ridge * weights**2).sum() / 2 - (uses * chances).sum(), (slope * scale).ravel()
 
     start = np.zeros(starts[-1] * width)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
-    tables = np.split((best.x.reshape(-1, width) * scale).T, starts[:-1], axis=1)
-    return tuple(map(Term, [(), *((x,) for x in range(len(space)))], tables))
+    tables = np.split((best.x.reshape(-1, width) * scale).T, starts[1:-1], axis=1)
+    return tuple(map(Term, scopes, tables))
 
 
 def _suspicion(log: Log) -> tuple[Term, ...]:
@@ -114,20 +125,33 @@ def _suspicion(log: Log) -> tuple[Term, ...]:
             cells = space.rows(scope, columns) + space.count(scope) * columns[:, -1].astype(int)
             whole = ~gaps[:, scope].any(axis=1)
             uses = np.bincount(cells[whole], count[whole], space.count(scope) * width)
-            odds = _avoidance(uses.reshape(width, -1))
+            odds = _avoidance(uses.reshape(width, -1), threshold)
             strongest[scope] = odds.max()
-            if strongest[scope] > threshold:
-                terms.append(Term(scope, np.maximum(odds - threshold, 0)))
+            if strongest[scope] > 0:
+                terms.append(Term(scope, np.maximum(odds, 0)))
         # When not every larger condition can be tried, the most suspect ones are extended.
         affordable = int(SCAN_BUDGET / (len(columns) * len(space) * (size + 1))) + 1
         scopes = sorted(strongest, key=lambda s: -strongest[s])[:affordable]
     return tuple(terms)
 
 
-def _avoidance(uses: Floats) -> Floats:
-    """Log odds (action, cell) of "avoided here" against "as common here as elsewhere"."""
-    visits = uses.sum(axis=0)
-    usual = (uses.sum(axis=1, keepdims=True) - uses + 0.5) / (visits.sum() - visits + len(uses))
-    rare = np.minimum(AVOIDED, usual / 10)
-    odds = uses * np.log(rare / usual) + (visits - uses) * (np.log1p(-rare) - np.log1p(-usual))
-    return np.where(uses < USES, odds, -np.inf)
+def _avoidance(uses: Floats, threshold: float) -> Floats:
+    """Log odds (action, cell) that an action is avoided in each cell of one condition table.
+
+    There are two ways to be: a hole in an action that is common elsewhere, at prior odds of
+    −`threshold`; or a cell outside the few that an action keeps to, even one never visited.
+    """
+    visits, total = uses.sum(axis=0), uses.sum(axis=1, keepdims=True)
+
+    def against(usual: Floats) -> Floats:
+        rare = np.minimum(AVOIDED, usual / 10)
+        return uses * np.log(rare / usual) + (visits - uses) * (np.log1p(-rare) - np.log1p(-usual))
+
+    hole = against((total - uses + 0.5) / (visits.sum() - visits + len(uses))) - threshold
+    # How often a use is repeated in its own cell gives the action's rate where it is not avoided.
+    overall = (total + 0.5) / (visits.sum() + len(uses))
+    repeats = (uses * (uses - 1)).sum(axis=1, keepdims=True) + USES * overall
+    rate = repeats / ((uses * (visits - 1)).sum(axis=1, keepdims=True) + USES)
+    outside = against(rate) + np.log(np.maximum(rate / overall - 1, 1e-300)) - CONFINED
+    outside = np.where(rate > 2 * overall, outside, -np.inf)
+    return np.where(uses < USES, np.maximum(hole, outside), -np.inf)

@@ -46,15 +46,16 @@ def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
     value = engine.value(choice.policy, job.learned)
     gain = float(engine.gains([choice.policy], job.learned, None)[0])
     bound = min(choice.bound, gain)
-    improved = bound > ROUNDING * max(abs(value), abs(value - gain))
+    rounding = ROUNDING * max(abs(value), abs(value - gain))
+    improved = bound > rounding
     expected = float(choice.gains.mean())
 
     if improved:
         reason = f"The new policy beats the baseline with {confidence:.0%} confidence."
-    elif expected <= ROUNDING * abs(value):
-        reason = "No change that the log supports looks better than the baseline."
-    elif not all(finding["handled"] for finding in findings):
+    elif gain > rounding and not all(finding["handled"] for finding in findings):
         reason = "A change looks better, but the log breaks an assumption that its gain rests on."
+    elif min(gain, expected) <= rounding:
+        reason = "No change that the log supports looks better than the baseline."
     else:
         reason = "A change looks better, but the log is too small to rule out a loss."
     return conclude(

@@ -1,0 +1,201 @@
+"""The default method from end to end, judged in the true worlds."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import domains
+import fdbn
+import spi
+from fdbn.bellman import policy_iteration
+from fdbn.space import MISSING
+
+
+def judged(world, result):
+    """The true gain, and the gap between the baseline and the optimum."""
+    problem = world.tabular
+    baseline = problem.value(world.baseline(problem.states), 0.99)
+    gap = problem.start @ policy_iteration(problem, 0.99).values - baseline
+    policy = result.policy or world.baseline
+    return problem.value(policy(problem.states), 0.99) - baseline, gap
+
+
+def improve(world, log, **options):
+    return spi.improve(log, world.baseline, world.rewards, **options)
+
+
+@pytest.mark.parametrize(("name", "episodes"), [("sysadmin", 20), ("stock-trading", 10)])
+def test_a_few_episodes_close_the_gap(name, episodes):
+    world = domains.make(name)
+    result = improve(world, world.simulate(episodes, seed=1))
+    gain, gap = judged(world, result)
+    assert result.summary["verdict"] == "improved"
+    assert gain > 0.9 * gap
+    assert 0 < result.summary["improvement_lower_bound"] < gain
+
+
+@pytest.mark.parametrize("name", ["sysadmin", "stock-trading"])
+def test_the_log_alone_is_enough(name):
+    world = domains.make(name)
+    result = spi.improve(world.simulate(50, seed=1).frame())
+    states = world.model.states()
+    table = result.policy.probabilities(states)[list(world.actions)]
+    value = spi.evaluate(world, pd.concat([states, table], axis=1))
+    baseline = spi.evaluate(world, world.baseline)
+    assert value - baseline > 0.9 * (spi.solve(world).value - baseline)
+    assert (result.summary["baseline"], result.summary["rewards"]) == ("estimated", "learned")
+
+
+def test_empty_cells_cost_little():
+    world, rng = domains.make("sysadmin"), np.random.default_rng(0)
+    log = world.simulate(50, seed=0)
+    state, following = (
+        np.where(rng.random(codes.shape) < 0.1, MISSING, codes).astype(codes.dtype)
+        for codes in (log.state, log.next_state)
+    )
+    gain, gap = judged(world, improve(world, replace(log, state=state, next_state=following)))
+    assert gain > 0.9 * gap
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_trap_that_catches_plain_planning_does_no_harm(seed):
+    world = domains.make("trap", conditions=2, chance=0.0, seed=seed)
+    log = world.simulate(100, seed=seed)
+    naive, _ = judged(world, improve(world, log, method="basic"))
+    for result in (improve(world, log), spi.improve(log)):
+        gain, gap = judged(world, result)
+        assert gain > 0.7 * gap
+        assert gain > naive
+
+
+def test_values_are_those_of_the_learned_model():
+    world = domains.make("random", variables=4)
+    result = improve(world, world.simulate(30, seed=0))
+    tensor, states = result.model.transition_tensor(), world.space.states()
+    for key, policy in (("baseline_value", world.baseline), ("policy_value", result.policy)):
+        chances = policy(states)
+        chain = np.einsum("sa,ast->st", chances, tensor)
+        paid = (chances * world.tabular.rewards).sum(axis=1)
+        value = np.linalg.solve(np.eye(len(states)) - 0.99 * chain, paid)[0]
+        assert result.summary[key] == pytest.approx(value, rel=1e-6)
+
+
+def test_too_little_data_keeps_the_baseline_and_says_what_to_collect():
+    world = domains.make("sysadmin", machines=5)
+    log = world.simulate(1, seed=0, horizon=8)
+    result = improve(world, log)
+    summary = result.summary
+    assert summary["verdict"] == "keep-baseline"
+    assert result.policy is world.baseline
+    assert summary["policy_value"] == summary["baseline_value"]
+    assert summary["improvement_lower_bound"] <= 0
+    assert {pair["action"] for pair in summary["needs_data"]} <= set(world.actions)
+    assert "More data on" in repr(result)
+    assert spi.improve(log).policy is None
+
+
+def test_an_optimal_baseline_is_kept():
+    world = domains.make("stock-trading", sectors=1)
+    best = spi.solve(world).policy
+    result = spi.improve(world.simulate(50, seed=0, policy=best), best, world.rewards)
+    assert result.summary["verdict"] == "keep-baseline"
+
+
+def test_the_same_seed_gives_the_same_answer():
+    log = domains.make("random", variables=4).simulate(20, seed=0)
+    first, second = (spi.improve(log, seed=3).summary for _ in range(2))
+    assert json.dumps(first, allow_nan=False) == json.dumps(second)
+
+
+def panel(rows, rule, seed=0):
+    """A uniform policy's log of a coin `x`; `rule` gives (chance of 1 next, reward)."""
+    rng = np.random.default_rng(seed)
+    records, x, last = [], 0, 0
+    for step in range(rows):
+        action = int(rng.integers(2))
+        chance, reward = rule(x, action, last)
+        records.append((step // 50, x, rng.integers(2), action, reward))
+        x, last = int(rng.random() < chance), action
+    return pd.DataFrame(records, columns=["episode", "x", "noise", "action", "reward"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "test"),
+    [
+        (lambda x, action, last: (0.2 + 0.6 * last, 0.3 * action - 2 * x), "memory"),
+        (lambda x, action, last: (0.5, 0.3 * action - last), "reward-memory"),
+    ],
+)
+def test_a_gain_that_a_hidden_past_would_undo_is_refused(rule, test):
+    summary = spi.improve(panel(5000, rule), "uniform").summary
+    assert summary["verdict"] == "keep-baseline"
+    assert test in [finding["test"] for finding in summary["assumptions"]]
+    assert "assumption" in summary["reason"]
+
+
+def test_a_misfit_that_the_gain_does_not_rest_on_is_only_reported():
+    log = panel(5000, lambda x, action, last: (0.2 + 0.6 * last, action))
+    summary = spi.improve(log, "uniform").summary
+    assert summary["verdict"] == "improved"
+    assert [finding["variables"] for finding in summary["assumptions"]] == [["x"]]
+
+
+def test_the_account_names_the_variable_that_the_policy_turns_on():
+    log = panel(2000, lambda x, action, last: (0.5, float(x == action)))
+    change = spi.improve(log, "uniform").summary["change"]
+    assert [entry["variable"] for entry in change["variables"]] == ["x"]
+    assert change["share_of_decisions"] == pytest.approx(0.5)
+    assert all(entry["policy"][entry["state"]["x"]] == 1 for entry in change["states"])
+
+
+def test_a_baseline_that_lacks_a_reachable_state_is_refused():
+    world = domains.make("sysadmin", machines=6)
+    log, table = world.simulate(3, seed=0), world.baseline.table()
+    seen = world.space.index(np.concatenate([log.state, log.next_state]))
+    with pytest.raises(fdbn.InputError, match="no row for m0="):
+        spi.improve(log, table.drop(index=np.setdiff1d(table.index, seen)[-1]), world.rewards)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"discount": 1}, "discount"),
+        ({"confidence": 95}, "confidence"),
+        ({"seed": -1}, "seed"),
+        ({"planner": "exakt"}, "Did you mean 'exact'"),
+        ({"learner": "baies"}, "Did you mean 'bayes'"),
+        ({"in_degree": 2}, "in_degree"),
+        ({"soft_epsilon": 1}, "soft_epsilon"),
+    ],
+)
+def test_bad_settings_are_refused_before_the_log_is_read(options, message):
+    with pytest.raises(fdbn.InputError, match=message):
+        spi.improve("no such file.csv", **options)
+
+
+def test_a_log_without_rewards_needs_a_table():
+    log = panel(100, lambda *_: (0.5, 0)).drop(columns="reward")
+    with pytest.raises(fdbn.InputError, match="no rewards"):
+        spi.improve(log)
+
+
+@pytest.mark.parametrize(
+    ("log", "tables", "least"), [("log_200.csv", True, 0.8), ("log_2000.csv.gz", False, 0.6)]
+)
+def test_sepsis(shared_data, log, tables, least):
+    folder = shared_data / "sepsis"
+    given = (folder / "baseline.csv", folder / "rewards.csv") if tables else ()
+    policy = spi.improve(folder / log, *given).policy
+    truth = np.load(folder / "truth.npz")
+    states = pd.DataFrame(truth["states"], columns=truth["variables"])
+    chances = policy.probabilities(states)[list(truth["actions"])].to_numpy()
+    chain = np.zeros((len(states), len(states)))
+    pairs = truth["P_state"], truth["P_next"]
+    np.add.at(chain, pairs, chances[truth["P_state"], truth["P_action"]] * truth["P_prob"])
+    values = np.linalg.solve(np.eye(len(states)) - 0.99 * chain, (chances * truth["R"]).sum(axis=1))
+    known = json.loads((folder / "facts.json").read_text())["values"]["0.99"]
+    gain = truth["initial"] @ values - known["V_behaviour"]
+    assert gain > least * (known["V_star"] - known["V_behaviour"])

@@ -1,0 +1,108 @@
+"""The pieces of the default improvement, each against a definition or a closed form."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import softmax
+
+import domains
+from fdbn.bellman import policy_iteration
+from spi.safety.behaviour import EstimatedBaseline
+from spi.safety.bound import WIDENING, exposure, lower_bound, margin
+from spi.safety.hint import Hint, advantages
+from spi.safety.logged import LoggedBehaviour
+from spi.safety.misfit import loosened
+from spi.safety.support import GivenSupport
+
+
+@given(st.integers(0, 100), st.integers(1, 10))
+def test_support_is_twenty_uses_where_the_baseline_was_about_as_reluctant(seed, episodes):
+    world = domains.make("random", variables=4, quality=0.8, seed=seed)
+    log, states = world.simulate(episodes, seed), world.space.states()
+    chances, logged = world.baseline(states), world.baseline(log.state)
+    expected = chances.copy()
+    for state, action in np.ndindex(chances.shape):
+        alike = logged[:, action] <= 2 * chances[state, action]
+        if (alike & (log.action == action)).sum() >= 20:
+            expected[state, action] = 1
+    assert GivenSupport.of(log, world.baseline).caps(states) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("conditions", [1, 2, 3])
+def test_an_estimated_baseline_does_not_open_an_action_that_the_log_avoids(conditions):
+    world = domains.make("trap", conditions=conditions, chance=0.0, seed=1)
+    log = world.simulate(100, seed=0)
+    forbidden = world.baseline(log.state)[:, 0] == 0
+    estimate = EstimatedBaseline.of(log)
+    assert forbidden.any()
+    assert not estimate(log.state)[forbidden, 0].any()
+    assert estimate.caps(log.state)[~forbidden, 0].mean() > 0.9
+
+
+def test_an_estimated_baseline_is_close_to_the_real_one():
+    world = domains.make("stock-trading")
+    log = world.simulate(500, seed=0)
+    error = EstimatedBaseline.of(log)(log.state) - world.baseline(log.state)
+    assert np.abs(error).sum(axis=1).mean() / 2 < 0.08
+
+
+@pytest.mark.parametrize(("name", "discount"), [("random", 0.99), ("random", 0.8), ("taxi", 0.99)])
+def test_the_logged_decisions_give_the_true_gain_without_a_baseline(name, discount):
+    world = domains.make(name)
+    problem = world.tabular
+    best = policy_iteration(problem, discount).values
+    true = problem.start @ best - problem.value(world.baseline(problem.states), discount)
+    logged = LoggedBehaviour.of(world.simulate(1500, seed=0), discount)
+    assert logged.gain(problem, best, discount) == pytest.approx(true, rel=0.04)
+
+
+def test_a_hint_pulls_unsure_advantages_towards_a_baseline_that_knows():
+    rng = np.random.default_rng(0)
+    true = rng.normal(size=(4000, 4))
+    mean = (true + rng.normal(size=true.shape)) / 2
+    spread, share = np.full(true.shape, np.sqrt(0.5 * 0.75)), np.ones(len(true))
+
+    def errors(baseline):
+        centred = advantages(mean, baseline)
+        shift = Hint.of(centred, spread, baseline, share).shift(centred, spread, baseline)
+        return [np.std(guess - advantages(true, baseline)) for guess in (centred, centred + shift)]
+
+    before, after = errors(softmax(true, axis=1))
+    assert after < before / 2
+    before, after = errors(softmax(rng.normal(size=true.shape), axis=1))
+    assert after == pytest.approx(before, rel=0.02)
+
+
+def test_the_margin_of_normal_gains_is_their_widened_quantile():
+    gains = np.random.default_rng(0).normal(10, 2, size=100_000)
+    assert margin(gains, 0, 0.95, False) == pytest.approx(10 - WIDENING * 1.645 * 2, abs=0.05)
+    assert margin(gains, 0, 0.99, False) < margin(gains, 0, 0.95, False)
+    assert margin(gains, 1, 0.95, True) < margin(gains, 1, 0.95, False)
+
+
+@given(st.integers(0, 1000), st.floats(0, 5))
+def test_the_reported_bound_keeps_the_sign_of_the_margin_and_never_exceeds_it(seed, exposed):
+    gains = np.random.default_rng(seed).normal(2, 1, size=48)
+    safety = margin(gains, exposed, 0.95, False)
+    bound = lower_bound(safety, gains, exposed)
+    assert bound <= safety
+    assert (bound > 0) == (safety > 0)
+
+
+def test_exposure_counts_only_the_decisions_that_move():
+    visits, spread = np.array([[6.0, 4.0], [1.0, 1.0]]), np.array([[2.0, 3.0], [9.0, 9.0]])
+    assert exposure(np.array([[1, 0], [0.5, 0.5]]), visits, spread) == 4 * (2 + 3) / 2
+
+
+def test_a_misfit_loosens_only_its_variables_and_keeps_the_impossible_impossible():
+    world, rng = domains.make("sysadmin", machines=3), np.random.default_rng(0)
+    finding = {"test": "memory", "variables": ["m1"], "effect": 0.05, "handled": False}
+    loose = loosened(world, [finding], rng).model
+    before, after = world.model.factor("noop", "m1").table, loose.factor("noop", "m1").table
+    assert loose.factor("noop", "m0") is world.model.factor("noop", "m0")
+    assert not np.allclose(before, after)
+    assert ((before == 0) == (after == 0)).all()
+    assert loosened(replace(world), [finding | {"handled": True}], rng).model is world.model
