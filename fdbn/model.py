@@ -3,20 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from graphlib import TopologicalSorter
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from fdbn.arrays import Bools, Floats, Ints, choose
+from fdbn.arrays import Bools, Floats, Ints
 from fdbn.cpd import CPD, Doubt
 from fdbn.operators.dense import transition_tensor
-from fdbn.space import CODE, Space, action_code
+from fdbn.space import Space, action_code
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
+
+    from fdbn.sampling import Sampler
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +88,10 @@ class Model:
         """A new pgmpy network over `x_0` and `x_1`. `from_networks` turns edits into a model."""
         from fdbn.networks import to_network
 
-        return to_network(self.space, self.cpds[action_code(self.actions, action)])
+        code = action_code(self.actions, action)
+        network = to_network(self.space, self.cpds[code])
+        network.origin = self, code
+        return network
 
     def networks(self) -> dict[str, "DiscreteBayesianNetwork"]:
         return {action: self.network(action) for action in self.actions}
@@ -135,29 +139,13 @@ class Model:
 
     def sample(self, states: Ints, actions: Ints, rng: np.random.Generator) -> Ints:
         """A next state (row, variable) for each state and action."""
-        n = len(self.space)
-        slots = np.zeros((len(states), 2 * n), dtype=CODE, order="F")
-        slots[:, :n] = states
-        for cpd, users in self._sampling_order:
-            rows = users[actions]
-            chances = cpd.table[self.space.rows(cpd.parents, slots)[rows]]
-            slots[rows, n + cpd.variable] = choose(chances, rng)
-        return slots[:, n:]
+        return self._sampler.sample(states, actions, rng)
 
     @cached_property
-    def _sampling_order(self) -> list[tuple[CPD, Bools]]:
-        """CPDs with the actions that use them, each after its same-slice parents."""
-        n = len(self.space)
-        # Actions may order the next slice differently, so a CPD is listed once per depth.
-        steps: dict[tuple[int, CPD], Bools] = {}
-        for action, cpds in enumerate(self.cpds):
-            peers = {cpd.variable: [s - n for s in cpd.parents if s >= n] for cpd in cpds}
-            depth: dict[int, int] = {}
-            for x in TopologicalSorter(peers).static_order():
-                depth[x] = 1 + max((depth[peer] for peer in peers[x]), default=0)
-                users = steps.setdefault((depth[x], cpds[x]), np.zeros(len(self.actions), bool))
-                users[action] = True
-        return [(key[1], steps[key]) for key in sorted(steps, key=lambda key: key[0])]
+    def _sampler(self) -> "Sampler":
+        from fdbn.sampling import Sampler  # Numba is slow to import.
+
+        return Sampler(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, which `fdbn.load` reads."""

@@ -1,0 +1,16 @@
+"""pgmpy's network, with a notebook display."""
+
+from pgmpy.models import DiscreteBayesianNetwork
+
+from fdbn.model import Model
+
+
+class Network(DiscreteBayesianNetwork):
+    """`origin` is the model and action that it came from, which hold the evidence to show."""
+
+    origin: tuple[Model, int] | None = None
+
+    def _repr_html_(self) -> str | None:
+        from fdbn.display import network_html
+
+        return network_html(self, self.origin)

@@ -1,0 +1,211 @@
+"""The one compiler between two-slice networks and a model's CPD arrays.
+
+pgmpy's networks and the files of other tools both pass through `Node`, which needs no pgmpy.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fdbn.arrays import Floats
+from fdbn.cpd import CPD, table_shape
+from fdbn.errors import InputError, listing
+from fdbn.model import Model
+from fdbn.slices import Places, node_name, places
+from fdbn.space import Space, Variable
+
+if TYPE_CHECKING:
+    from fdbn.display.pgmpy_network import Network
+
+# Files hold rounded numbers, such as three times 0.33. pgmpy allows as much.
+ROUNDING = 0.0101
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """`table` has an axis for each of `parents` and then the node's own; `states` label them.
+
+    A node of the first slice may have neither.
+    """
+
+    name: Hashable
+    parents: tuple[Hashable, ...] = ()
+    states: tuple[Sequence[Any], ...] = ()
+    table: Floats | None = None
+
+
+def to_nodes(space: Space, cpds: Sequence[CPD]) -> list[Node]:
+    """The nodes of both slices. The first slice is uniform."""
+    names = [node_name(name, step) for step in (0, 1) for name in space.names]
+    values = [variable.values for variable in space.variables] * 2
+    nodes = [Node(names[x], (), (values[x],), np.full(n, 1 / n)) for x, n in enumerate(space.sizes)]
+    for cpd in cpds:
+        slots = (*cpd.parents, len(space) + cpd.variable)
+        parents, states = tuple(names[s] for s in cpd.parents), tuple(values[s] for s in slots)
+        nodes.append(Node(names[slots[-1]], parents, states, cpd.table.reshape(space.shape(slots))))
+    return nodes
+
+
+def to_network(space: Space, cpds: Sequence[CPD]) -> "Network":
+    """A pgmpy `DiscreteBayesianNetwork` over `x_0` and `x_1`, with its own copy of the tables."""
+    network = to_pgmpy(to_nodes(space, cpds))
+    network.graph["bin_edges"] = {v.name: v.edges for v in space.variables if v.edges is not None}
+    return network
+
+
+def to_pgmpy(nodes: Sequence[Node]) -> "Network":
+    from pgmpy.factors.discrete import TabularCPD
+
+    from fdbn.display.pgmpy_network import Network
+
+    network = Network()
+    network.add_nodes_from([node.name for node in nodes])
+    network.add_edges_from([(parent, node.name) for node in nodes for parent in node.parents])
+    for node in nodes:
+        *sizes, size = map(len, node.states)
+        labels = dict(zip((*node.parents, node.name), map(list, node.states), strict=True))
+        columns = np.array(node.table).reshape(-1, size).T
+        # add_cpds searches all earlier CPDs for each new one.
+        network.cpds.append(TabularCPD(node.name, size, columns, list(node.parents), sizes, labels))
+    return network
+
+
+def from_networks(networks: Mapping[Any, Any]) -> Model:
+    """A model from `{action: two-slice pgmpy network}`. All of its rows count as known.
+
+    Tables are matched by label. The first network sets the order of variables and values, and the
+    first slice's own tables are ignored.
+    """
+    if not isinstance(networks, Mapping):
+        raise InputError("Give the networks as a dict: {action: network}.")
+    nodes, edges = {}, {}
+    for action, network in networks.items():
+        with blaming(f"The network of {str(action)!r}"):
+            nodes[action] = _from_pgmpy(network)
+        edges |= network.graph.get("bin_edges", {})
+    model = from_nodes(nodes)
+    variables = tuple(
+        replace(v, edges=edges[v.name]) if len(edges.get(v.name, ())) == v.size - 1 > 0 else v
+        for v in model.space.variables
+    )
+    return replace(model, space=Space(variables))
+
+
+def from_nodes(
+    networks: Mapping[Any, Sequence[Node]],
+    space: Space | None = None,
+    sources: Mapping[Any, str] | None = None,
+) -> Model:
+    """As `from_networks`. `space` sets the order, and `sources` name the networks in errors."""
+    if not networks:
+        raise InputError("There are no networks. Give one for each action.")
+    actions = Variable.of("action", networks).labels
+    shared: dict[tuple[int, tuple[int, ...], bytes], CPD] = {}
+    cpds = []
+    for action, nodes in networks.items():
+        with blaming(sources[action] if sources else f"The network of {str(action)!r}"):
+            where = places({node.name: node.parents for node in nodes})
+            space = space or _space(nodes, where)
+            own = _compile(space, nodes, where)
+        cpds.append(
+            tuple(shared.setdefault((c.variable, c.parents, c.table.tobytes()), c) for c in own)
+        )
+    assert space is not None
+    return Model(space, actions, tuple(cpds), {"learner": "given"})
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put `source` before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
+
+
+def _from_pgmpy(network: Any) -> list[Node]:
+    if not hasattr(network, "cpds") or not hasattr(network, "predecessors"):
+        raise InputError(f"Expected a pgmpy DiscreteBayesianNetwork, got {type(network).__name__}.")
+    cpds = {cpd.variable: cpd for cpd in network.cpds}
+    nodes = []
+    for name in network.nodes:
+        arcs, cpd = tuple(network.predecessors(name)), cpds.get(name)
+        if cpd is None:
+            nodes.append(Node(name, arcs))
+            continue
+        if not hasattr(cpd, "state_names"):
+            raise InputError(f"The CPD of {name} is not a table. Give a TabularCPD.")
+        parents = tuple(cpd.variables[1:])
+        if set(parents) != set(arcs):
+            raise InputError(
+                f"The CPD of {name} is given {listing(parents) or 'nothing'}, but its arcs come "
+                f"from {listing(arcs) or 'nothing'}. Make them agree."
+            )
+        states = tuple(cpd.state_names[node] for node in (*parents, name))
+        nodes.append(Node(name, parents, states, np.moveaxis(np.asarray(cpd.values), 0, -1)))
+    return nodes
+
+
+def _space(nodes: Sequence[Node], where: Places) -> Space:
+    later = _later(nodes, where)
+    names = dict.fromkeys(where[node.name][0] for node in nodes)
+    return Space.of({name: later[name].states[-1] for name in names})
+
+
+def _later(nodes: Sequence[Node], where: Places) -> dict[str, Node]:
+    later = {where[node.name][0]: node for node in nodes if where[node.name][1]}
+    for node in later.values():
+        if node.table is None:
+            raise InputError(f"{node.name} has no table. Give each second-slice node one.")
+    return later
+
+
+def _compile(space: Space, nodes: Sequence[Node], where: Places) -> list[CPD]:
+    later = _later(nodes, where)
+    if odd := sorted(later.keys() ^ set(space.names)):
+        raise InputError(
+            f"It differs from the other networks in the variables {listing(odd)}. "
+            "Give every action the same variables."
+        )
+    try:
+        TopologicalSorter({node.name: node.parents for node in later.values()}).prepare()
+    except CycleError as error:
+        raise InputError(f"The arcs form a cycle: {listing(error.args[1])}. Remove one.") from None
+    position = {name: x for x, name in enumerate(space.names)}
+    slots = {node: position[name] + step * len(space) for node, (name, step) in where.items()}
+    return [_cpd(space, later[name], slots) for name in space.names]
+
+
+def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
+    variable = slots[node.name] - len(space)
+    given = [slots[parent] for parent in node.parents]
+    parents = tuple(sorted(given))
+    shape = table_shape(space, variable, parents)
+    table = np.asarray(node.table, dtype=float)
+    for axis, (name, states) in enumerate(
+        zip((*node.parents, node.name), node.states, strict=True)
+    ):
+        expected = space.variables[slots[name] % len(space)]
+        codes = [expected.find(state) for state in states]
+        if sorted(codes) != list(range(expected.size)):
+            raise InputError(
+                f"In the table of {node.name}, {name} has the values {listing(states)}, but "
+                f"elsewhere {listing(expected.labels)}. Use the same labels throughout."
+            )
+        table = table.take(np.argsort(codes), axis=axis)
+    table = table.transpose(*np.argsort(given), len(given)).reshape(shape)
+    totals = table.sum(axis=1, keepdims=True)
+    good = (table >= 0).all(axis=1) & (np.abs(totals[:, 0] - 1) <= ROUNDING)
+    if not good.all():
+        row = int(good.argmin())
+        at = space.describe(space.combinations(parents)[row], parents) or "every state"
+        raise InputError(
+            f"The table of {node.name} is not a distribution at {at}: "
+            f"{listing(f'{p:g}' for p in table[row])}. Give probabilities that sum to 1."
+        )
+    # Rows that are right keep their exact digits.
+    return CPD(variable, parents, table / np.where(np.abs(totals - 1) > 1e-14, totals, 1))
