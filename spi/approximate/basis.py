@@ -48,19 +48,19 @@ def _accumulate(
     targets: Ints, weights: Floats, rows: Ints, chances: Floats, scales: Floats, kinds: Ints,
     out: Floats,
 ) -> None:  # fmt: skip
+    # Unsigned indices spare the test for negative ones, which would stop the loops vectorising.
+    ones = len(chances) - 1
     for start in range(0, out.shape[1], LANES):
-        stop = min(start + LANES, out.shape[1])
+        first, last = np.uint64(start), np.uint64(min(start + LANES, out.shape[1]))
         for k in range(len(targets)):
-            total, weight = out[targets[k], start:stop], weights[k]
-            a, b = chances[rows[k, 0], start:stop], chances[rows[k, 1], start:stop]
-            scale = scales[kinds[k], start:stop]
-            if rows[k, 2] == ONES and rows[k, 3] == ONES:
-                for i in range(stop - start):
-                    total[i] += weight * scale[i] * a[i] * b[i]
-            else:
-                c, d = chances[rows[k, 2], start:stop], chances[rows[k, 3], start:stop]
-                for i in range(stop - start):
-                    total[i] += weight * scale[i] * a[i] * b[i] * c[i] * d[i]
+            target, kind, weight = np.uint64(targets[k]), np.uint64(kinds[k]), weights[k]
+            a = np.uint64(ones if rows[k, 0] == ONES else rows[k, 0])
+            b = np.uint64(ones if rows[k, 1] == ONES else rows[k, 1])
+            c = np.uint64(ones if rows[k, 2] == ONES else rows[k, 2])
+            d = np.uint64(ones if rows[k, 3] == ONES else rows[k, 3])
+            for i in range(first, last):
+                product = chances[a, i] * chances[b, i] * chances[c, i] * chances[d, i]
+                out[target, i] += weight * scales[kind, i] * product
 
 
 def first_values(space: Space) -> Ints:
