@@ -39,7 +39,7 @@ def _reseat(
 ) -> Structure:
     """Propose a seat at one of the other actions' groups, or alone (group 0).
 
-    Alone, the parents come from the prior, or as often from the other groups and the action's `own`.
+    Alone, its parents come from the prior, or as often from the other groups' and its `own`.
     """
     rest, group, parents = without(structure, action)
     prior, fit, bit = evidence.prior, evidence.fit, 1 << action

@@ -45,6 +45,7 @@ class Constraints:
                     "Remove it from one of the lists."
                 )
             table_shape(space, x, members(self.required[x]))
+        self.same_slice = any(mask >> len(space) for mask in self.required)
         self.order(range(len(space)))
 
     def order(self, preferred: Iterable[int]) -> list[int]:

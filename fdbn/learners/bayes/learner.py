@@ -1,6 +1,7 @@
 """The learner: one posterior per variable, joined into models."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from random import Random
 from typing import Any
 
@@ -38,7 +39,7 @@ class Bayes(Learner):
     `next_x` is in the same slice. With `same_slice`, variables that the data show to move together
     may become each other's parents.
 
-    `model` and `mean` depend on the data and `seed` alone, however the data were split into updates.
+    `model` and `mean` depend on the data and `seed` alone, and not on how the data arrived.
     """
 
     def __init__(
@@ -141,24 +142,34 @@ class Bayes(Learner):
         data = self._data.merged([n + x for x in (variable, *members((allowed | required) >> n))])
         return Evidence(data, ParentPrior(self._data, variable, required, allowed), self._data.gaps)
 
-    def _join(self, posteriors: list[VariablePosterior]) -> list[VariablePosterior]:
+    def _join(self, apart: list[VariablePosterior]) -> list[VariablePosterior]:
         """Learn again those variables that move together, each with the earlier ones on offer."""
         data = self._data.take(spaced_rows(self._data.starts, TESTED_ROWS))
         together = nx.empty_graph(len(self.space))
-        peers = [0] * len(self.space)
-        order: list[int] = []
+        fit = cache(lambda x, peers: self._fit(x, peers) if peers else apart[x])
+
+        def chained(order: list[int]) -> dict[int, VariablePosterior]:
+            steps = track(enumerate(order), "Joining variables", len(order))
+            return {x: fit(x, mask_of(order[:place])) for place, x in steps}
+
+        def gain(order: list[int]) -> float:
+            return sum(p.evidence.odds(p.best, apart[x].best) for x, p in chained(order).items())
+
+        posteriors = list(apart)
         for _ in range(SAME_SLICE_ROUNDS):
             model = self._assemble(posterior.tables() for posterior in posteriors)
             residuals = Residuals(model, data.columns.T, data.action)
-            together.add_edges_from(finding.variables for finding in moving_together(residuals))
-            # The least predictable variable goes first, as the others may follow from it.
-            order = order or self._constraints.order(np.argsort(-residuals.noise).tolist())
-            before = list(peers)
-            for place, x in enumerate(order):
-                peers[x] = mask_of(nx.node_connected_component(together, x) & set(order[:place]))
-            changed = [x for x in order if peers[x] != before[x]]
-            if not changed:
+            before = nx.number_connected_components(together)
+            together.add_edges_from(link.variables for link in moving_together(residuals))
+            if nx.number_connected_components(together) == before:
                 break
-            for x in track(changed, "Joining variables", len(changed)):
-                posteriors[x] = self._fit(x, peers[x])
+            # Try the least predictable variable first, as the others may follow from it, and last.
+            noisiest = np.argsort(-residuals.noise, kind="stable").tolist()
+            # One order for all components keeps required arcs between them free of cycles.
+            ways = [noisiest] if self._constraints.same_slice else [noisiest, noisiest[::-1]]
+            orders = [self._constraints.order(way) for way in ways]
+            for component in nx.connected_components(together):
+                best = max(([x for x in order if x in component] for order in orders), key=gain)
+                for x, posterior in chained(best).items():
+                    posteriors[x] = posterior
         return posteriors

@@ -1,6 +1,7 @@
 """One variable's posterior: its most probable structure, a sample of others, and their tables."""
 
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -10,9 +11,10 @@ from fdbn.arrays import Floats
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.bayes.chain import sweep
 from fdbn.learners.bayes.evidence import Evidence, Structure
-from fdbn.learners.bayes.masks import members
+from fdbn.learners.bayes.masks import mask_of, members
 from fdbn.learners.bayes.rows import Rows
 from fdbn.learners.bayes.search import TIE, climb, polish, search
+from fdbn.learners.bayes.splits import Splits
 from fdbn.residuals import spaced_rows
 
 SWEEPS = 64
@@ -25,6 +27,9 @@ SEARCH_ROWS = 100_000
 # A row is known when draws lie within this total-variation distance of it, in root mean square.
 KNOWN_WITHIN = 0.1
 CANDIDATE_SHARE = 0.05
+# With fewer transitions the chain itself tries further parents often enough.
+SPLIT_FROM = 30
+SPLIT_SHOWN = 0.6
 
 
 class VariablePosterior:
@@ -35,6 +40,7 @@ class VariablePosterior:
     ) -> None:
         self.evidence, self.best, self.samples, self.alone = evidence, best, samples, alone
         self._rows: dict[tuple[int, int], Rows] = {}
+        self._splits: dict[tuple[int, int], Splits] = {}
 
     @classmethod
     def fit(cls, evidence: Evidence, rng: Random) -> "VariablePosterior":
@@ -68,41 +74,44 @@ class VariablePosterior:
 
     def draw(self, rng: np.random.Generator) -> dict[int, CPD]:
         """A CPD for each group of one sampled structure."""
+        sample = self.samples[int(rng.random() * len(self.samples))]
         cpds = {}
-        for group, parents in self.samples[int(rng.random() * len(self.samples))].items():
-            rows = self.rows(group, parents)
-            cpds[group] = CPD(rows.variable, rows.parents, rows.draw(rng))
+        for group, parents in sample.items():
+            rows, splits = self.rows(group, parents), self._split(group, parents)
+            drawn = splits.draw(rng) if splits else (rows.parents, rows.draw(rng))
+            cpds[group] = CPD(rows.variable, *drawn)
         return cpds
 
     def tables(self) -> dict[int, CPD]:
         """The best structure's posterior means and counts, with no other evidence."""
-        tables = {group: self.rows(group, parents) for group, parents in self.best.items()}
-        return {g: CPD(r.variable, r.parents, r.mean(), r.counts) for g, r in tables.items()}
+        cpds = {}
+        for group, parents in self.best.items():
+            rows, splits = self.rows(group, parents), self._split(group, parents)
+            table = rows.mean()
+            for split, chance in splits.arcs().items() if splits else ():
+                if splits and chance > SPLIT_SHOWN:
+                    rows, table = self.rows(group, split.parents), splits.mean(split)
+            cpds[group] = CPD(rows.variable, rows.parents, table, rows.counts)
+        return cpds
 
     def estimate(self, likeliest: bool) -> dict[int, CPD]:
         """The best structure's CPDs: posterior means, or maximum `likeliest` rows where seen."""
         cpds = {}
-        for group, parents in self.best.items():
-            rows = self.rows(group, parents)
-            table, seen = rows.mean(), rows.counts.sum(axis=1, keepdims=True)
+        for group, cpd in self.tables().items():
+            table, counts = cpd.table, self.rows(group, mask_of(cpd.parents)).counts
+            seen = counts.sum(axis=1)
             # The half count keeps a row from being known on the strength of the prior alone.
-            spread = np.sqrt(table * (1 - table) / (seen + 1)).sum(axis=1) / 2 + 0.5 / (
-                seen[:, 0] + 1
-            )
-            doubt = np.where(spread <= KNOWN_WITHIN, Doubt.NONE, Doubt.FEW_DATA)
+            spread = np.sqrt(table * (1 - table).clip(0)).sum(axis=1) / np.sqrt(4 * seen + 4)
+            known = spread + 0.5 / (seen + 1) <= KNOWN_WITHIN
             if likeliest:
-                np.divide(rows.counts, seen, out=table, where=seen > 0)
+                np.divide(counts, seen[:, None], out=table, where=seen[:, None] > 0)
             shares = self._parent_shares(group)
-            others = [p for p in shares if shares[p] >= CANDIDATE_SHARE and p != parents]
-            candidates = tuple(map(members, [parents, *others]))
-            cpds[group] = CPD(
-                rows.variable,
-                rows.parents,
-                table,
-                rows.counts,
-                doubt,
-                candidates,
-                self._arcs(shares),
+            likely = [members(p) for p in shares if shares[p] >= CANDIDATE_SHARE]
+            cpds[group] = replace(
+                cpd,
+                doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA),
+                candidates=tuple(dict.fromkeys([cpd.parents, *likely])),
+                arcs=self._arcs(shares),
             )
         return cpds
 
@@ -117,15 +126,33 @@ class VariablePosterior:
             for group in sorted(self.best, key=members)
         ]
 
+    def _split(self, group: int, parents: int) -> Splits | None:
+        """A further parent's posterior, for the tables on which a full chain has settled."""
+        key = group, parents
+        if key not in self._splits:
+            settled = len(self.samples) > 1 and any(
+                theirs == parents and 2 * (other & group).bit_count() > other.bit_count()
+                for other, theirs in self.best.items()
+            )
+            if not (settled and parents and SPLIT_FROM <= self.evidence.rows(group) < SEARCH_ROWS):
+                return None
+            self._splits[key] = Splits(self.evidence, group, parents, self.rows(*key))
+        return self._splits[key]
+
     def _parent_shares(self, group: int) -> dict[int, float]:
         """Each parent set's posterior probability for an action of `group`, largest first."""
-        tally: Counter[int] = Counter()
+        shares: defaultdict[int, float] = defaultdict(float)
         for sample in self.samples:
             for other, parents in sample.items():
                 if group & other:
-                    tally[parents] += (group & other).bit_count()
-        total = tally.total()
-        return {parents: count / total for parents, count in tally.most_common()}
+                    shares[parents] += (group & other).bit_count() / group.bit_count()
+        best = self.best[group]
+        splits, whole = self._split(group, best), shares[best]
+        for split, chance in splits.arcs().items() if splits else ():
+            shares[split.parents] += whole * chance
+            shares[best] -= whole * chance
+        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+        return {parents: shares[parents] / len(self.samples) for parents in ranked}
 
     def _arcs(self, shares: dict[int, float]) -> Floats:
         arcs = np.zeros(2 * len(self.evidence.space))

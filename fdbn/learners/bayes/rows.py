@@ -45,6 +45,13 @@ class Rows:
         """The pseudo-counts in a row: their posterior geometric mean."""
         return float(np.exp(self.weights @ np.log(self.pseudo[ROW])))
 
+    def pseudo_counts(self) -> Floats:
+        """The most probable row prior, as (row, value)."""
+        prior = self.weights.argmax()
+        pseudo = np.full(self.shape, self._spread[prior])
+        pseudo.put(self._kept, self.pseudo[STAY, prior])
+        return pseudo
+
     def mean(self) -> Floats:
         shares = self.weights / (self.counts.sum(axis=1, keepdims=True) + self.pseudo[ROW])
         table = self.counts * shares.sum(axis=1, keepdims=True) + (shares @ self._spread)[:, None]

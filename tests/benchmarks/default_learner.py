@@ -1,0 +1,137 @@
+"""The default learner's speed and accuracy. Name the parts to run, or none for all."""
+
+import resource
+import sys
+import time
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+import domains
+import fdbn
+from fdbn import assumptions
+from fdbn.learners.bayes import Bayes
+from fdbn.log import Log
+from fdbn.policy import TablePolicy
+from fdbn.space import Space
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+def timed(work, *arguments):
+    start = time.process_time()
+    return work(*arguments), time.process_time() - start
+
+
+def learned(log):
+    learner = Bayes()
+    learner.start(log.space, log.actions)
+    learner.update(log)
+    learner.model()
+    return learner
+
+
+def uniform_log(world, rows, seed=0):
+    return world.simulate(rows // 40, seed, TablePolicy.uniform(world.space, world.actions))
+
+
+def wrong_arcs(found, true):
+    return sum(len(set(found[a][x]) ^ set(true[a][x])) for a in true for x in true[a])
+
+
+def greedy_bic(frame, names):
+    import pyagrum
+
+    structure = {}
+    for action, rows in frame.groupby("action"):
+        learner = pyagrum.BNLearner(rows[[*names, *(f"next_{x}" for x in names)]])
+        learner.useGreedyHillClimbing().useScoreBIC().useSmoothingPrior(1e-6)
+        for x in names:
+            learner.addNoParentNode(x)
+            learner.addNoChildrenNode(f"next_{x}")
+        network = learner.learnBN()
+        structure[action] = {
+            x: [network.variable(p).name() for p in network.parents(f"next_{x}")] for x in names
+        }
+    return structure
+
+
+def peer():
+    world = domains.make("sysadmin")
+    true, names = world.model.structure(), world.space.names
+    for rows, seed in ((8000, 0), (8000, 1), (8000, 2), (400_000, 0)):
+        frame = uniform_log(world, rows, seed).frame()
+        fdbn.learn(frame[:400]).networks()
+        (model, _), ours = timed(lambda f: ((m := fdbn.learn(f)), m.networks()), frame)
+        theirs, seconds = timed(greedy_bic, frame, names)
+        print(
+            f"{rows:,} rows, DataFrame to networks: {wrong_arcs(model.structure(), true)} wrong "
+            f"arcs in {ours:.2f} s; pyAgrum {wrong_arcs(theirs, true)} in {seconds:.2f} s"
+        )
+
+
+def small():
+    log = domains.make("sysadmin").simulate(50, 0)
+    learner, seconds = timed(learned, log)
+    rng = np.random.default_rng(0)
+    draws = timed(lambda: [learner.draw(rng) for _ in range(150)])[1]
+    tests = timed(assumptions.check, log, learner.model())[1]
+    print(f"2,000 rows: fit {seconds:.2f} s, a draw {draws / 0.15:.2f} ms, tests {tests:.3f} s")
+
+
+def wide():
+    graph = nx.random_regular_graph(4, 50, seed=0)
+    world = domains.make("sysadmin", machines=50, topology=graph)
+    learner, seconds = timed(learned, uniform_log(world, 20_000))
+    true = world.model.structure()
+    print(f"50 machines: {seconds:.1f} s, {wrong_arcs(learner.model().structure(), true)} wrong")
+    if (path := DATA / "rddl_sysadmin_5" / "log_500.csv.gz").exists():
+        log = fdbn.read_log(path)
+        learner, seconds = timed(learned, log)
+        arcs = sum(map(len, learner.model().structure()["noop"].values()))
+        findings, tests = timed(assumptions.check, log, learner.model())
+        print(f"RDDL, 30 machines: {seconds:.1f} s, {arcs} arcs; tests {tests:.1f} s {findings}")
+
+
+def long():
+    rng = np.random.default_rng(0)
+    space = Space.of({f"x{i}": (0, 1) for i in range(20)})
+    for rows in (10**6, 10**7):
+        state = rng.integers(2, size=(rows, 20), dtype=np.int16)
+        following, action = np.empty_like(state), rng.integers(21, size=rows)
+        for x in range(20):
+            chance = 0.1 + 0.5 * state[:, x] + 0.3 * state[:, x - 1]
+            following[:, x] = (rng.random(rows) < chance) | (action == x)
+        steps, zeros = np.arange(rows), np.zeros(rows, dtype=np.int8)
+        actions = tuple(map(str, range(21)))
+        log = Log(space, actions, state, action, zeros, following, zeros > 0, zeros, steps)
+        learner, seconds = timed(learned, log)
+        tests = timed(assumptions.check, log, learner.model())[1]
+        arcs = sum(map(len, learner.model().structure()["20"].values()))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(
+            f"{rows:,} rows: {seconds:.1f} s, {arcs} arcs of 40, tests {tests:.1f} s, {peak:.2f} GiB"
+        )
+
+
+def alarms():
+    runs = []
+    for seed in range(40):
+        worlds = {
+            "random": domains.make("random", seed=seed, shared=seed % 2 == 0),
+            "many values": domains.make("random", seed=seed, variables=4, values=(3, 5)),
+            "sysadmin": domains.make("sysadmin", machines=6),
+        }
+        for name, world in worlds.items():
+            for episodes in (2, 10, 100):
+                log = world.simulate(episodes, seed)
+                runs.append((name, bool(assumptions.check(log, learned(log).model()))))
+    print(pd.DataFrame(runs, columns=["world", "alarm"]).groupby("world").agg(["sum", "count"]))
+
+
+if __name__ == "__main__":
+    learned(domains.make("sysadmin").simulate(2, 0))
+    for part in sys.argv[1:] or ["peer", "small", "wide", "long", "alarms"]:
+        globals()[part]()
