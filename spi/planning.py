@@ -14,16 +14,18 @@ import pandas as pd
 from fdbn import limits
 from fdbn.arrays import Floats, Ints
 from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
-from fdbn.errors import ConvergenceError, InputError, unknown
+from fdbn.errors import ConvergenceError, InputError, TooLargeError, unknown
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy, read_rewards, read_states
 from fdbn.settings import number, whole
+from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular
 
 MAX_SWEEPS = 100_000
 HORIZON_CELLS = 2**28
+SAMPLED_STARTS = 5000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +34,9 @@ class Solution:
 
     `values` (state,) and `q` (state, action) are for the codes in `states`. With a finite horizon
     they and `policy` are the first step's, and `schedule` holds every step's policy.
+
+    In a world too large to solve, `exact` is false: the policy may fall short of the best, its
+    value comes from simulation with a `standard_error`, and the arrays are empty.
     """
 
     value: float
@@ -41,8 +46,12 @@ class Solution:
     q: Floats
     iterations: int
     schedule: tuple[Policy, ...] = ()
+    exact: bool = True
+    standard_error: float = 0.0
 
     def __repr__(self) -> str:
+        if not self.exact:
+            return f"<Approximate solution: value {self.value:.6g} ± {self.standard_error:.2g}>"
         return f"<Solution: value {self.value:.6g} over {len(self.states):,} states>"
 
 
@@ -53,24 +62,31 @@ def solve(
     discount: float = 0.99,
     *,
     horizon: int | None = None,
-    solver: str = "policy-iteration",
+    solver: str | None = None,
+    seed: int = 0,
 ) -> Solution:
     """The optimal policy of a domain, or of a model with `rewards` (one or more reward tables).
 
     `start` is a table of equally likely states or one `{variable: value}`; for a model it defaults
-    to all states. `solver` may be "value-iteration". A `horizon` counts steps, and allows a
-    `discount` of 1.
+    to all states. A `horizon` counts steps, and allows a `discount` of 1. `solver` is
+    "policy-iteration" or "value-iteration". By default it is the first, and a world too large for
+    it is solved approximately, with `seed`.
     """
-    if solver not in SOLVERS:
+    if solver is not None and solver not in SOLVERS:
         raise unknown("solver", solver, SOLVERS)
     mdp = as_mdp(world, rewards, start)
-    problem = mdp.tabular
+    try:
+        problem = mdp.tabular
+    except TooLargeError:
+        if solver is not None or horizon is not None:
+            raise
+        return _approximate(mdp, discount, whole("seed", seed, least=0))
 
     def policy(chances: Floats) -> Policy:
         return TablePolicy.over(mdp.space, mdp.actions, problem.states, chances)
 
     if horizon is None:
-        plan, schedule = SOLVERS[solver](problem, discount), []
+        plan, schedule = SOLVERS[solver or "policy-iteration"](problem, discount), []
     else:
         q = finite_horizon(problem, horizon, discount)
         plan = Plan(greedy(q[0]), q[0].max(axis=1), q[0], horizon)
@@ -85,6 +101,14 @@ def solve(
         plan.iterations,
         tuple(schedule),
     )
+
+
+def _approximate(mdp: MDP, discount: float, seed: int) -> Solution:
+    from spi import approximate
+
+    found = approximate.solve(mdp, discount, seed)
+    nothing = mdp.starts[:0], np.empty(0), np.empty((0, len(mdp.actions)))
+    return Solution(found.value, found.policy, *nothing, 0, (), False, found.standard_error)
 
 
 def evaluate(
@@ -114,7 +138,7 @@ def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
     elif rewards is None:
         raise InputError("A model has no rewards of its own. Give a reward table as rewards=.")
     else:
-        model, starts = world, world.space.states() if start is None else np.empty(0, dtype=int)
+        model, starts = world, _anywhere(world.space) if start is None else np.empty(0, dtype=int)
     if rewards is not None:
         paid = read_rewards(rewards, model.space, model.actions)
     if start is not None:
@@ -124,6 +148,15 @@ def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
         if not len(starts):
             raise InputError("The table of start states is empty. Give at least one state.")
     return MDP(model, paid, starts)
+
+
+def _anywhere(space: Space) -> Ints:
+    """Every state or, if they are too many to list, a fixed sample of them."""
+    if space.size <= limits.LISTED_STATES:
+        return space.states()
+    return np.random.default_rng(0).integers(
+        space.sizes, size=(SAMPLED_STARTS, len(space)), dtype=CODE
+    )
 
 
 def value_iteration(

@@ -1,6 +1,7 @@
 """The protocol that every learner follows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -9,6 +10,7 @@ from fdbn.arrays import Ints
 from fdbn.cpd import CPD
 from fdbn.log import Log
 from fdbn.model import Model
+from fdbn.progress import track
 from fdbn.space import CODE, Space
 
 
@@ -54,15 +56,14 @@ class PerAction(Learner):
         self._cpds: dict[int, tuple[CPD, ...]] = {}
 
     def update(self, log: Log) -> None:
-        for action in np.unique(log.action).tolist():
+        for action in _tracked(np.unique(log.action).tolist(), "Counting"):
             self.observe(action, np.ascontiguousarray(log.slots[log.action == action], dtype=CODE))
             self._cpds.pop(action, None)
 
     def model(self) -> Model:
         actions = range(len(self.actions))
-        for action in actions:
-            if action not in self._cpds:
-                self._cpds[action] = self.network(action)
+        for action in _tracked([a for a in actions if a not in self._cpds], "Learning"):
+            self._cpds[action] = self.network(action)
         return Model(
             self.space, self.actions, tuple(map(self._cpds.__getitem__, actions)), self.details()
         )
@@ -78,3 +79,8 @@ class PerAction(Learner):
     def details(self) -> dict[str, Any]:
         """The learner's name and settings, as JSON data."""
         return {"learner": type(self).__name__}
+
+
+def _tracked(actions: list[int], description: str) -> Iterable[int]:
+    # An agent's step touches one action, and cannot afford to set up a bar.
+    return track(actions, description) if len(actions) > 1 else actions

@@ -40,15 +40,15 @@ def simulate(
     horizon
         The steps after which an episode is cut off. By default 40, and 200 in taxi.
     uniform
-        Log the uniform policy, not the domain's baseline. This works at any size.
+        Log the uniform policy, not the domain's baseline.
     """
     import pandas as pd
 
     import domains
     from fdbn import limits
-    from fdbn.errors import TooLargeError, listing
+    from fdbn.errors import listing
     from fdbn.folders import check_folder, replacing_folder
-    from fdbn.policy import Policy, TablePolicy
+    from fdbn.policy import TablePolicy
     from fdbn.settings import whole
     from fdbn.writing import write_csv
     from spi.folder import write_json
@@ -61,15 +61,11 @@ def simulate(
     )
     cells = steps * (2 * len(world.space) + 5)
     limits.require(cells, SIMULATED_CELLS, "cells in the log", "Simulate fewer episodes.")
-    if uniform:
-        policy: Policy = TablePolicy.uniform(world.space, world.actions)
-        baseline = pd.DataFrame(policy(world.starts[:1]), columns=list(world.actions))
+    policy = TablePolicy.uniform(world.space, world.actions) if uniform else world.baseline
+    if isinstance(policy, TablePolicy) and not policy.scope:
+        baseline = pd.DataFrame(policy.chances, columns=list(world.actions))
     else:
-        try:
-            policy = world.baseline
-            baseline = policy.table()
-        except TooLargeError as error:
-            raise TooLargeError(f"{error} Or log the uniform policy, with --uniform.") from error
+        baseline = policy.table()
     log = world.simulate(episodes, seed, policy, horizon)
     tables = {"log.csv": log.frame(), "baseline.csv": baseline, **_reward_files(world)}
     with replacing_folder(out, "simulation", FILES) as draft:

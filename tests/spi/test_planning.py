@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from quantecon.markov import DiscreteDP, backward_induction
 
 import domains
 import fdbn
-from fdbn.errors import ConvergenceError, InputError
+from fdbn.errors import ConvergenceError, InputError, TooLargeError
 from fdbn.writing import reward_tables
 from spi.planning import evaluate, solve, value_iteration
 from spi.theory import guarantee
@@ -49,6 +51,19 @@ def test_a_model_takes_rewards_and_start_states():
         values[[1, 1, 4]].mean()
     )
     assert solve(WORLD, start=states.iloc[5].to_dict()).value == pytest.approx(values[5])
+
+
+def test_a_world_too_large_to_tabulate_is_solved_approximately_and_says_so(monkeypatch):
+    def refuse(*arguments):
+        raise TooLargeError("Too large.")
+
+    best, world = solve(WORLD, discount=0.8), replace(WORLD)
+    monkeypatch.setattr("fdbn.mdp.tabulate", refuse)
+    found = solve(world, discount=0.8)
+    assert best.exact and not found.exact
+    assert found.value == pytest.approx(evaluate(WORLD, found.policy, discount=0.8), rel=0.05)
+    with pytest.raises(TooLargeError):
+        solve(world, solver="policy-iteration")
 
 
 def test_a_solver_that_does_not_converge_says_so():

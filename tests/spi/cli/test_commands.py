@@ -51,12 +51,18 @@ def test_a_seed_fixes_the_log(fdbn):
 
 
 def test_a_domain_too_large_to_solve_is_logged_under_the_uniform_policy(fdbn):
-    fdbn("simulate sysadmin --machines 30 --uniform --episodes 2 --out w")
+    fdbn("simulate sysadmin --machines 30 --episodes 2 --out w")
     assert not Path("w/rewards.csv").exists()
     inputs = read_inputs("w/log.csv", "w/baseline.csv", list(Path("w").glob("rewards-*.csv")))
     log = inputs.log
     assert (inputs.rewards.paid(log.space, log.slots, log.action) == log.reward).all()
     assert inputs.baseline(log.state) == pytest.approx(1 / 31)
+
+
+def test_the_uniform_policy_can_be_logged(fdbn):
+    fdbn(f"simulate {SMALL} --uniform --out w")
+    assert pd.read_csv("w/baseline.csv").to_numpy().tolist() == [[0.25] * 4]
+    assert pd.read_csv("w/log.csv")["action"].value_counts().min() > 900
 
 
 def test_a_result_may_share_a_folder_with_its_log(fdbn):
