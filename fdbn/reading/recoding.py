@@ -66,11 +66,10 @@ class CodedLog:
 
 def _widened(variable: Variable, listed: Listing | None) -> Variable:
     """The variable with the listed values too, in the order that reading them together gives."""
-    if listed is None or listed.variable == variable:
+    if listed is None or listed.variable == variable or variable.edges is not None:
         return variable
-    if variable.edges is not None:
-        return variable
-    first = listed.variable.labels if listed.variable else ()
+    # A policy over bins takes the log's numbers as they are.
+    first = listed.variable.labels if listed.variable and listed.variable.edges is None else ()
     wider = unite(variable.name, [], listed.columns, (*first, *variable.labels))
     if not first and variable.labels == tuple(sorted(variable.labels, key=label_order)):
         return replace(wider, labels=tuple(sorted(wider.labels, key=label_order)))
