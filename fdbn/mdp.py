@@ -15,7 +15,6 @@ from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.progress import track
 from fdbn.rewards import Rewards
-from fdbn.sampling import Sampler
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular, tabulate
 
@@ -57,10 +56,6 @@ class MDP:
     def tabular(self) -> Tabular:
         return tabulate(self.model, self.rewards, self.starts)
 
-    @cached_property
-    def _sampler(self) -> Sampler:
-        return Sampler(self.model)
-
     def reset(self, count: int, rng: np.random.Generator) -> Ints:
         """`count` start states (row, variable)."""
         return self.starts[rng.integers(len(self.starts), size=count)]
@@ -69,7 +64,7 @@ class MDP:
         self, states: Ints, actions: Ints, rng: np.random.Generator
     ) -> tuple[Ints, Floats, Bools]:
         """The next state, reward and termination for each state and action."""
-        following = self._sampler.sample(states, actions, rng)
+        following = self.model.sample(states, actions, rng)
         slots = np.empty((len(states), 2 * len(self.space)), dtype=CODE, order="F")
         np.concatenate([states, following], axis=1, out=slots)
         ended = rng.random(len(states)) >= self.rewards.survival(self.space, slots, actions)

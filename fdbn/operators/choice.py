@@ -26,6 +26,7 @@ CONTRACTION_CELLS = 2**28
 PRODUCT_SECONDS = 20
 # Policies are valued about this often in the time of `PRODUCTS` products.
 SOLVES = 3
+SLOW_MIXING = 10
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def options(
         setup = actions * (3e-5 + 1e-5 * n) + 1.5e-9 * cells * (1 + n / 3)
         direct = setup + SOLVES * (4e-10 * cells + 1.5e-11 * size**3 + 1e-8 * size**2)
         found.append(Option("dense", direct / PRODUCTS, dense))
-    transitions = size * sum(branching(model))
+    successors = branching(model)
+    transitions = size * sum(successors)
     if transitions <= TRANSITIONS:
         setup = 2e-5 * actions * n + transitions * (8e-8 + 1e-8 * n) + SOLVES * 6e-4
         found.append(Option("sparse", setup / PRODUCTS + 1e-9 * transitions + 2e-8 * size, sparse))
@@ -77,5 +79,7 @@ def options(
             return ContractionOperator(factors, plan, listed, tolerance, exact, direct / seconds)
 
         if plan.cells <= CONTRACTION_CELLS and seconds <= PRODUCT_SECONDS:
-            found.append(Option("contraction", seconds, contraction))
+            # With little chance in it a chain mixes slowly, and iteration takes more products.
+            slowness = 1 + SLOW_MIXING / max(successors) ** 2
+            found.append(Option("contraction", seconds * slowness, contraction))
     return sorted(found, key=lambda option: option.seconds)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import splu
 
 from fdbn import limits
@@ -28,6 +29,9 @@ MAX_DEPTH = 5000
 PROBED_STATES = 4096
 # Up to this many states, LU decomposition is quick even if it fills the whole matrix.
 DIRECT_STATES = 4096
+# Larger chains, such as grids, are decomposed if iteration is slow and the factors are sure to fit.
+PATIENCE = 200
+ENVELOPE_CELLS = 2**26
 
 
 def branching(model: "Model") -> list[float]:
@@ -167,8 +171,22 @@ class SparseOperator(Operator):
         # Few successors mean long paths, which iteration is slow on, and little fill-in.
         if matrix.nnz <= size or (size <= DIRECT_STATES and matrix.nnz <= 6 * size):
             return SparseChain(matrix, discount)
-        direct = (lambda: SparseChain(matrix, discount)) if size <= DIRECT_STATES else None
-        return KrylovChain(matrix.dot, matrix.T.dot, discount, self._tolerance, direct, size / 8)
+        products = matrix.dot, matrix.T.dot, discount, self._tolerance
+
+        def direct() -> Chain:
+            fits = size <= DIRECT_STATES or _envelope(matrix) <= ENVELOPE_CELLS
+            return SparseChain(matrix, discount) if fits else KrylovChain(*products)
+
+        return KrylovChain(*products, direct, min(size / 8, PATIENCE))
+
+
+def _envelope(matrix: sparse.csr_array) -> int:
+    """The cells that a triangular factor has room to fill, in an order that keeps them few."""
+    order = reverse_cuthill_mckee(matrix)
+    rows, columns = (np.argsort(order)[index] for index in matrix.nonzero())
+    reach = np.zeros(len(order), dtype=int)
+    np.maximum.at(reach, np.maximum(rows, columns), np.abs(rows - columns))
+    return int(reach.sum())
 
 
 class SparseChain(Chain):

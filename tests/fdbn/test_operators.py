@@ -149,6 +149,19 @@ def test_probability_that_leaves_the_given_states_is_lost():
     assert problem.value(np.ones((29, 1)), 0.99) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("cells", [0, 2**26])
+def test_a_slowly_mixing_sparse_chain_is_solved_with_or_without_factors(cells, monkeypatch):
+    monkeypatch.setattr(sparse, "DIRECT_STATES", 0)
+    monkeypatch.setattr(sparse, "ENVELOPE_CELLS", cells)
+    space = Space.of({"x": range(300)})
+    walk = (np.roll(np.eye(300), 1, axis=1) + np.eye(300)) / 2
+    operator = sparse.SparseOperator(
+        Model(space, ("a",), ((CPD(0, (0,), walk),),)), (), space.states()
+    )
+    values = operator.chain(np.ones((300, 1)), 0.99).values(np.eye(300)[0])
+    assert np.allclose(values - 0.99 * walk @ values, np.eye(300)[0], atol=1e-9)
+
+
 def test_krylov_gets_round_a_long_cycle_or_says_that_it_did_not():
     paid = np.eye(1000)[0]
     values = krylov.solve(lambda v: np.roll(v, -1), 0.99, paid)
