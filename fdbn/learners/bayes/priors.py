@@ -75,13 +75,14 @@ class ParentPrior(dict[int, float]):
 
     def __missing__(self, parents: int) -> float:
         chosen = members(parents & ~self.required)
-        score = self.log_chance(parents)
-        for slot in chosen:
-            score += GAP_COST * math.log(self.observed[slot])
+        score = self.log_chance(parents) - sum(map(self.gap_cost, chosen))
         if chosen and parents.bit_count() > 1 and self.rows(parents) > self.most_rows:
             score = -math.inf
         self[parents] = score
         return score
+
+    def gap_cost(self, slot: int) -> float:
+        return -GAP_COST * math.log(self.observed[slot])
 
     def rows(self, parents: int) -> int:
         return math.prod(map(self.sizes.__getitem__, members(parents)))

@@ -95,7 +95,8 @@ class Splits:
         odds = apart - _log_beta(counts.sum(axis=1) + pseudo) + np.log(SPLIT)
         either = np.logaddexp(odds, np.log(1 - SPLIT))
         shapes = counts + pseudo[:, None]
-        return Split(slot, parents | 1 << slot, shapes, np.exp(odds - either), float(either.sum()))
+        log_odds = float(either.sum()) - evidence.prior.gap_cost(slot)
+        return Split(slot, parents | 1 << slot, shapes, np.exp(odds - either), log_odds)
 
 
 def _log_beta(shapes: Floats) -> Floats:
