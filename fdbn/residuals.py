@@ -3,7 +3,8 @@
 If the model is right, a residual r has mean 0 whatever else is known, so for any z the sum
 S = Σ r·z is a martingale. With V = ⅓ Σ (r·z)² + ⅔ Σ E(r·z)², exp(λS − λ²V/2) has mean at most 1
 for every λ, at any sample size and however skewed r is (Delyon 2009). Averaged over λ and
-multiplied over strata it is an e-value: it passes 1/p with probability at most p.
+multiplied over strata it is an e-value: it passes 1/p with probability at most p. That is exact for the true
+model, and approximate for one fitted to the same transitions.
 """
 
 from collections.abc import Iterator

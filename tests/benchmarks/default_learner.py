@@ -3,6 +3,7 @@
 import resource
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import networkx as nx
@@ -11,7 +12,9 @@ import pandas as pd
 
 import domains
 import fdbn
+from domains.parts import binary_cpd
 from fdbn import assumptions
+from fdbn.bellman import policy_iteration
 from fdbn.learners.bayes import Bayes
 from fdbn.log import Log
 from fdbn.policy import TablePolicy
@@ -81,6 +84,27 @@ def small():
     print(f"2,000 rows: fit {seconds:.2f} s, a draw {draws / 0.15:.2f} ms, tests {tests:.3f} s")
 
 
+def greedy():
+    """The gap closed by the best policy in `mean()`, given the true rewards."""
+    for name, options, episodes in (
+        ("sysadmin", {}, 20),
+        ("stock-trading", {}, 10),
+        ("random", {}, 30),
+        ("random", {"shared": False}, 30),
+        ("random", {"values": (3, 5), "variables": 5}, 30),
+        ("random", {"values": (3, 5), "variables": 5, "shared": False}, 30),
+    ):
+        gaps = []
+        for seed in range(10):
+            world = domains.make(name, **options, **({"seed": seed} if name == "random" else {}))
+            true, mean = world.tabular, learned(world.simulate(episodes, seed)).mean()
+            plans = [policy_iteration(p, 0.99) for p in (replace(world, model=mean).tabular, true)]
+            ours, best = (true.value(plan.policy, 0.99) for plan in plans)
+            baseline = true.value(world.baseline(true.states), 0.99)
+            gaps.append((ours - baseline) / (best - baseline))
+        print(f"{name} {options}, {episodes} episodes: {np.mean(gaps):.2f}, worst {min(gaps):.2f}")
+
+
 def wide():
     graph = nx.random_regular_graph(4, 50, seed=0)
     world = domains.make("sysadmin", machines=50, topology=graph)
@@ -93,6 +117,36 @@ def wide():
         arcs = sum(map(len, learner.model().structure()["noop"].values()))
         findings, tests = timed(assumptions.check, log, learner.model())
         print(f"RDDL, 30 machines: {seconds:.1f} s, {arcs} arcs; tests {tests:.1f} s {findings}")
+
+
+def weak():
+    """50 machines with 1 to 8 neighbours, under the planning competition's rule."""
+    rng, world = np.random.default_rng(0), domains.make("sysadmin", machines=50)
+
+    def idle(x):
+        near = rng.choice(np.delete(np.arange(50), x), 1 + x % 8, replace=False).tolist()
+
+        def chance(up):
+            share = (1 + sum(up[y] for y in near)) / (1 + len(near))
+            return np.where(up[x], 0.45 + 0.5 * share, 0.03)
+
+        return binary_cpd(world.space, x, [x, *near], chance)
+
+    idles = [idle(x) for x in range(50)]
+    cpds = [
+        [c if c.variable == a else idles[c.variable] for c in n]
+        for a, n in enumerate(world.model.cpds)
+    ]
+    world = replace(world, model=replace(world.model, cpds=tuple(map(tuple, cpds))))
+    learner, seconds = timed(learned, uniform_log(world, 20_000))
+    states, found = uniform_log(world, 4000, 1).state, learner.mean().cpds[-1]
+    chances = [[c.table[world.space.rows(c.parents, states), 1] for c in n] for n in (found, idles)]
+    pairs = [(set(a.parents), set(b.parents)) for a, b in zip(found, idles, strict=True)]
+    print(
+        f"weak parents: {seconds:.1f} s, missed {sum(len(b - a) for a, b in pairs)} and added "
+        f"{sum(len(a - b) for a, b in pairs)} of {sum(len(b) for _, b in pairs)} arcs, "
+        f"RMS error {np.sqrt(np.mean(np.subtract(*chances) ** 2)):.4f}"
+    )
 
 
 def long():
@@ -112,7 +166,7 @@ def long():
         arcs = sum(map(len, learner.model().structure()["20"].values()))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(
-            f"{rows:,} rows: {seconds:.1f} s, {arcs} arcs of 40, tests {tests:.1f} s, {peak:.2f} GiB"
+            f"{rows:,} rows: {seconds:.1f} s, {arcs}/40 arcs, tests {tests:.1f} s, {peak:.2f} GiB"
         )
 
 
@@ -133,5 +187,5 @@ def alarms():
 
 if __name__ == "__main__":
     learned(domains.make("sysadmin").simulate(2, 0))
-    for part in sys.argv[1:] or ["peer", "small", "wide", "long", "alarms"]:
+    for part in sys.argv[1:] or ["peer", "small", "greedy", "wide", "weak", "long", "alarms"]:
         globals()[part]()

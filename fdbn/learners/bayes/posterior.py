@@ -9,6 +9,7 @@ import numpy as np
 
 from fdbn.arrays import Floats
 from fdbn.cpd import CPD, Doubt
+from fdbn.learners.bayes.additive import Additives, additive_rival
 from fdbn.learners.bayes.chain import sweep
 from fdbn.learners.bayes.evidence import Evidence, Structure
 from fdbn.learners.bayes.masks import mask_of, members
@@ -30,6 +31,8 @@ CANDIDATE_SHARE = 0.05
 # With fewer transitions the chain itself tries further parents often enough.
 SPLIT_FROM = 30
 SPLIT_SHOWN = 0.6
+# With more rows than this, full tables are not thin.
+ADDITIVE_UP_TO = 500_000
 
 
 class VariablePosterior:
@@ -41,6 +44,8 @@ class VariablePosterior:
         self.evidence, self.best, self.samples, self.alone = evidence, best, samples, alone
         self._rows: dict[tuple[int, int], Rows] = {}
         self._splits: dict[tuple[int, int], Splits] = {}
+        # The best structure's groups for which an additive form beats the full table.
+        self._additive: dict[int, Additives] = {}
 
     @classmethod
     def fit(cls, evidence: Evidence, rng: Random) -> "VariablePosterior":
@@ -60,7 +65,11 @@ class VariablePosterior:
             if evidence.odds(structure, best) > TIE:
                 best = structure
         best = best if best is found else polish(evidence, best, alone)
-        return cls(evidence, best, samples, alone)
+        posterior = cls(evidence, best, samples, alone)
+        for group, parents in best.items() if len(data) < ADDITIVE_UP_TO else ():
+            if rival := additive_rival(evidence, group, parents):
+                posterior._additive[group] = rival
+        return posterior
 
     def advanced(self, evidence: Evidence, rng: Random) -> "VariablePosterior":
         """The chain carried one sweep further, on a few more transitions."""
@@ -77,20 +86,28 @@ class VariablePosterior:
         sample = self.samples[int(rng.random() * len(self.samples))]
         cpds = {}
         for group, parents in sample.items():
-            rows, splits = self.rows(group, parents), self._split(group, parents)
-            drawn = splits.draw(rng) if splits else (rows.parents, rows.draw(rng))
-            cpds[group] = CPD(rows.variable, *drawn)
+            if rivals := [fit for other, fit in self._additive.items() if _covers(group, other)]:
+                drawn = rivals[0].draw(rng)
+            elif splits := self._split(group, parents):
+                drawn = splits.draw(rng)
+            else:
+                drawn = members(parents), self.rows(group, parents).draw(rng)
+            cpds[group] = CPD(self.evidence.variable, *drawn)
         return cpds
 
     def tables(self) -> dict[int, CPD]:
         """The best structure's posterior means and counts, with no other evidence."""
         cpds = {}
         for group, parents in self.best.items():
-            rows, splits = self.rows(group, parents), self._split(group, parents)
-            table = rows.mean()
-            for split, chance in splits.arcs().items() if splits else ():
-                if splits and chance > SPLIT_SHOWN:
-                    rows, table = self.rows(group, split.parents), splits.mean(split)
+            table = self.rows(group, parents).mean()
+            if group in self._additive:
+                fit = self._additive[group].fits[0]
+                parents, table = fit.mask, fit.mean()
+            elif splits := self._split(group, parents):
+                for split, chance in splits.arcs().items():
+                    if chance > SPLIT_SHOWN:
+                        parents, table = split.parents, splits.mean(split)
+            rows = self.rows(group, parents)
             cpds[group] = CPD(rows.variable, rows.parents, table, rows.counts)
         return cpds
 
@@ -121,6 +138,7 @@ class VariablePosterior:
             {
                 "actions": [actions[action] for action in members(group)],
                 "probability": sum(group in s for s in self.samples) / len(self.samples),
+                "additive": group in self._additive,
                 "concentration": self.rows(group, self.best[group]).concentration,
             }
             for group in sorted(self.best, key=members)
@@ -131,8 +149,7 @@ class VariablePosterior:
         key = group, parents
         if key not in self._splits:
             settled = len(self.samples) > 1 and any(
-                theirs == parents and 2 * (other & group).bit_count() > other.bit_count()
-                for other, theirs in self.best.items()
+                theirs == parents and _covers(group, other) for other, theirs in self.best.items()
             )
             if not (settled and parents and SPLIT_FROM <= self.evidence.rows(group) < SEARCH_ROWS):
                 return None
@@ -141,6 +158,8 @@ class VariablePosterior:
 
     def _parent_shares(self, group: int) -> dict[int, float]:
         """Each parent set's posterior probability for an action of `group`, largest first."""
+        if rival := self._additive.get(group):
+            return {rival.fits[i].mask: float(rival.shares[i]) for i in np.argsort(-rival.shares)}
         shares: defaultdict[int, float] = defaultdict(float)
         for sample in self.samples:
             for other, parents in sample.items():
@@ -159,3 +178,8 @@ class VariablePosterior:
         for parents, share in shares.items():
             arcs[list(members(parents))] += share
         return arcs.round(12)
+
+
+def _covers(group: int, other: int) -> bool:
+    """Whether `group` holds most of the actions of `other`."""
+    return 2 * (group & other).bit_count() > other.bit_count()

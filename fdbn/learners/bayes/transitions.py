@@ -15,6 +15,7 @@ from fdbn.space import CODE, MISSING, Space
 BLOCK = 2**14
 # Below this many rows, merging duplicates costs more than it saves.
 WORTH_MERGING = 3000
+TRIAL_ROWS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,9 @@ class Transitions:
     @cached_property
     def _pairs(self) -> Ints | None:
         if len(self) < WORTH_MERGING:
+            return None
+        # Numbering millions of distinct rows takes much memory, so a part of them is tried first.
+        if len(self) > 2 * TRIAL_ROWS and self.take(np.arange(TRIAL_ROWS))._pairs is None:
             return None
         return self._kinds(self.action, list(range(len(self.space))))
 

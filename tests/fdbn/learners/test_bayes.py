@@ -251,3 +251,22 @@ def test_tables_stay_modest_or_are_refused():
     assert max(len(cpd.table) for cpd in learned(log).model().cpds[0]) <= 3000
     with pytest.raises(TooLargeError, match="x0"):
         learned(log_of(state[:, :1], state[:, 1:2], sizes=[5000]))
+
+
+@pytest.mark.parametrize("blank", [0, 0.02])
+def test_weak_parents_that_add_up_are_found_and_drawn_honestly(blank):
+    rng, state, following = coins(8000, 12)
+    following[:, 0] = rng.random(8000) < 0.2 + 0.075 * state[:, 1:9].sum(axis=1)
+    state[rng.random(state.shape) < blank] = MISSING
+    log = log_of(state, following)
+    learner = learned(log)
+    cpd, states = learner.mean().cpds[0][0], log.space.states()
+    assert cpd.parents == tuple(range(1, 9))
+
+    def chances(cpd):
+        return cpd.table[log.space.rows(cpd.parents, states), 1]
+
+    error = np.sqrt(np.mean((chances(cpd) - 0.2 - 0.075 * states[:, 1:9].sum(axis=1)) ** 2))
+    spread = np.std([chances(learner.draw(rng).cpds[0][0]) for _ in range(50)], axis=0).mean()
+    assert error < 0.03
+    assert error / 2 < spread < error * 3

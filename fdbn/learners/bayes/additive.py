@@ -1,0 +1,143 @@
+"""Many weak parents of a two-valued variable, whose effects add up on the log-odds scale.
+
+A full table doubles with each parent, and its rows get too thin to show a weak one. Here a parent
+costs one weight per value, for each of the variable's own current values. The table's rows are
+Dirichlet around that fit, with a learned concentration, so enough data overrule it.
+"""
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import betaln, expit, log_expit, softmax
+
+from fdbn.arrays import Floats
+from fdbn.learners.bayes.evidence import Evidence
+from fdbn.learners.bayes.masks import members
+from fdbn.learners.bayes.rows import dirichlet
+
+FEWEST_ROWS = 2000
+FEWEST_PARENTS = 4
+MOST_ROWS = 2**11
+MOST_VALUES = 8
+# The prior standard deviations of the intercepts, and of the other weights.
+INTERCEPT, WEIGHT = 3.0, 0.7
+CONCENTRATIONS = np.geomspace(10, 10_000, 7)
+NEWTON_STEPS = 25
+TRIED = 3
+# The log odds by which the additive form must beat the best full table.
+MARGIN = 3
+
+
+class Additive:
+    """A logistic regression on `parents` with Laplace's approximation, on rows complete `among`."""
+
+    def __init__(self, evidence: Evidence, group: int, parents: int, among: int = 0) -> None:
+        space, self.mask, self.parents = evidence.space, parents, members(parents)
+        codes = space.combinations(self.parents)
+        self.counts = np.zeros((len(codes), 2))
+        self.counts.put(*evidence.counts(group, parents, among))
+        columns, contexts = [np.ones((len(codes), 1))], np.ones((len(codes), 1))
+        for slot, size, values in zip(
+            self.parents, space.shape(self.parents), codes.T, strict=True
+        ):
+            if slot == evidence.variable:
+                contexts = np.eye(size)[values]
+            else:
+                columns.append((np.eye(size) - 1 / size)[values, 1:])
+        plain = np.concatenate(columns, axis=1)
+        self.design = (contexts[:, :, None] * plain[:, None]).reshape(len(codes), -1)
+        spreads = np.tile([INTERCEPT, *[WEIGHT] * (plain.shape[1] - 1)], contexts.shape[1])
+
+        seen, self.weights = self.counts.sum(axis=1), np.zeros(len(spreads))
+        for _ in range(NEWTON_STEPS):
+            chance = expit(self.design @ self.weights)
+            slope = self.design.T @ (self.counts[:, 1] - seen * chance) - self.weights / spreads**2
+            curve = self.design.T * (seen * chance * (1 - chance)) @ self.design
+            curve += np.diag(spreads**-2)
+            self.weights += (step := np.linalg.solve(curve, slope))
+            if step @ slope < 1e-4:
+                break
+        self._root = np.linalg.cholesky(curve)
+        fit = (self.counts * log_expit(np.outer(self.design @ self.weights, [-1, 1]))).sum()
+        cost = ((self.weights / spreads) ** 2).sum() / 2 + np.log(
+            spreads * self._root.diagonal()
+        ).sum()
+        self.log_posterior = float(fit - cost) + evidence.prior[parents]
+
+    def centre(self, weights: Floats) -> Floats:
+        return expit(np.outer(self.design @ weights, [-1, 1])).clip(1e-12)
+
+    def concentrations(self) -> Floats:
+        """The posterior over `CONCENTRATIONS`."""
+        pseudo = self.centre(self.weights).T[:, :, None] * CONCENTRATIONS
+        return softmax((betaln(*pseudo + self.counts.T[:, :, None]) - betaln(*pseudo)).sum(axis=0))
+
+    def mean(self) -> Floats:
+        shapes = self.centre(self.weights)[:, :, None] * CONCENTRATIONS + self.counts[:, :, None]
+        return shapes / shapes.sum(axis=1, keepdims=True) @ self.concentrations()
+
+    def draw(self, concentration: float, rng: np.random.Generator) -> Floats:
+        noise = solve_triangular(self._root.T, rng.normal(size=len(self.weights)))
+        return dirichlet(concentration * self.centre(self.weights + noise) + self.counts, rng)
+
+
+class Additives:
+    """The best additive fit, first, and its nearest rivals, with their posterior `shares`."""
+
+    def __init__(self, fits: list[Additive], log_odds: list[float]) -> None:
+        self.fits, self.shares = fits, softmax(log_odds)
+        self._concentrations = fits[0].concentrations()
+
+    def draw(self, rng: np.random.Generator) -> tuple[tuple[int, ...], Floats]:
+        fit = self.fits[rng.choice(len(self.fits), p=self.shares)]
+        return fit.parents, fit.draw(rng.choice(CONCENTRATIONS, p=self._concentrations), rng)
+
+
+def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additives | None:
+    """The additive posterior, if it clearly beats the full table over `table_parents`."""
+    prior = evidence.prior
+    if (
+        prior.sizes[evidence.variable] != 2
+        or evidence.rows(group) < FEWEST_ROWS
+        or prior.rows(table_parents) > MOST_ROWS
+        or max(evidence.space.shape(members(table_parents)), default=0) > MOST_VALUES
+    ):
+        return None
+
+    def on_common_rows(fit: Additive, other: int) -> float:
+        lacking = evidence.gaps & other & ~fit.mask
+        return (Additive(evidence, group, fit.mask, lacking) if lacking else fit).log_posterior
+
+    best = Additive(evidence, group, table_parents)
+    while True:
+        slots = _promising(evidence, group, best)
+        fits = [Additive(evidence, group, best.mask | 1 << slot) for slot in slots]
+        odds = [fit.log_posterior - on_common_rows(best, fit.mask) for fit in fits]
+        if max(odds, default=0) <= 0:
+            break
+        best = fits[int(np.argmax(odds))]
+    table = prior[table_parents] + evidence.fit(group, table_parents, best.mask)
+    if len(best.parents) < FEWEST_PARENTS or best.log_posterior < table + MARGIN:
+        return None
+    for slot in members(best.mask & ~prior.required):
+        fits.append(Additive(evidence, group, best.mask ^ 1 << slot))
+        odds.append(on_common_rows(fits[-1], best.mask) - best.log_posterior)
+    return Additives([best, *fits], [0, *odds])
+
+
+def _promising(evidence: Evidence, group: int, fit: Additive) -> list[int]:
+    """The further parents that go with the fit's errors most, by a score test."""
+    prior, variable = evidence.prior, evidence.variable
+    chance, scores = fit.centre(fit.weights)[:, 1], {}
+    for slot in prior.free:
+        size, wider = prior.sizes[slot], fit.mask | 1 << slot
+        if wider == fit.mask or size > MOST_VALUES or len(chance) * size > MOST_ROWS:
+            continue
+        if prior[wider] > -np.inf and slot != variable:
+            earlier = evidence.space.count(parent for parent in fit.parents if parent < slot)
+            counts = np.zeros((earlier, size, len(chance) // earlier, 2))
+            counts.put(*evidence.counts(group, wider))
+            seen, expected = counts[..., 0] + counts[..., 1], chance.reshape(earlier, 1, -1)
+            errors = (counts[..., 1] - seen * expected).sum(axis=(0, 2))
+            variances = (seen * expected * (1 - expected)).sum(axis=(0, 2))
+            scores[slot] = (errors**2 / (variances + 1)).sum() - size
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:TRIED]
