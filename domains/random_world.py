@@ -43,7 +43,7 @@ def random_world(
     space = Space.of({f"x{i}": range(rng.integers(least, most + 1)) for i in range(variables)})
 
     def draw(x: int) -> CPD:
-        count = min(rng.integers(parents[0], parents[1] + 1), variables)
+        count = min(int(rng.integers(parents[0], parents[1] + 1)), variables)
         chosen = tuple(sorted(rng.choice(variables, count, replace=False).tolist()))
         rows, size = table_shape(space, x, chosen)
         return CPD(x, chosen, rng.dirichlet(np.full(size, concentration), rows))

@@ -5,7 +5,7 @@ from typing import Any
 
 from fdbn.bellman import check_discount
 from fdbn.errors import InputError, unknown
-from fdbn.learners import LEARNERS, Learner, Posterior, default_learner, make_learner
+from fdbn.learners import Learner, Posterior, default_learner, make_learner, seeded
 from fdbn.reading import LOG_OPTIONS, read_inputs
 from fdbn.registry import resolve, settings_of
 from fdbn.settings import whole
@@ -31,11 +31,11 @@ def improve(
 ) -> Result:
     """Find a policy that is better than the one that made `log`, or say to keep that one.
 
-    `log` is a `Log`, a path or a DataFrame. `baseline` is a policy table or "uniform", and `rewards`
-    one or more reward tables; either is learned from the log if left out. With the default learner
-    and no `method`, a new policy is returned only if its gain is above 0 at `confidence`. Otherwise
-    the method's policy is returned as `unverified`. `planner` can force "exact" or "approximate"
-    planning. Other `options` go to the reader, the learner or the method that takes them.
+    `log` is a `Log`, a path or a DataFrame. `baseline` is a policy table or "uniform", and
+    `rewards` one or more reward tables; either is learned from the log if left out. With the
+    default learner and no `method`, a new policy is returned only if its gain is above 0 at
+    `confidence`. Otherwise the method's policy is returned as `unverified`. `planner` can force
+    "exact" or "approximate" planning. Other `options` go to the reader, learner or method.
     """
     check_discount(discount)
     if not 0.5 <= confidence < 1:
@@ -49,9 +49,7 @@ def improve(
     takes = {o for m in (*METHODS, method) for o in settings_of(resolve("method", m, METHODS))}
     for_method = {name: options.pop(name) for name in sorted(takes) if name in options}
     learner = learner or default_learner(options)
-    if "seed" in settings_of(resolve("learner", learner, LEARNERS)):
-        options["seed"] = seed
-    chosen = make_learner(learner, **options)
+    chosen = make_learner(learner, **options, **seeded(learner, seed))
     verified = method is None and isinstance(chosen, Posterior)
     planning = make_method(method or "spibb", **for_method)
 

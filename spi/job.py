@@ -27,7 +27,7 @@ class Job:
     """`learned` holds the model that users get, the rewards and the log's start states.
 
     `logged` is set when the `baseline` is only an estimate. Gains are then measured against the
-    logged decisions themselves, since a smoothed copy of a good baseline is worse than the real one.
+    logged decisions themselves, since a smoothed copy of a good baseline is worse than it.
     """
 
     log: Log

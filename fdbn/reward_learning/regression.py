@@ -36,7 +36,7 @@ class Sample:
     def of(cls, codes: Ints, sizes: tuple[int, ...], target: Floats) -> "Sample":
         rows, place, count = distinct(codes, sizes)
         mean = np.bincount(place, target) / count
-        scatter = np.bincount(place, (target - mean[place]) ** 2)
+        scatter = np.bincount(place, (target - mean[place]) ** 2).astype(float)
         return cls(np.asfortranarray(rows), sizes, count.astype(float), mean, scatter)
 
     def take(self, rows: Ints) -> "Sample":

@@ -125,7 +125,7 @@ def _suspicion(log: Log) -> tuple[Term, ...]:
             cells = space.rows(scope, columns) + space.count(scope) * columns[:, -1].astype(int)
             whole = ~gaps[:, scope].any(axis=1)
             uses = np.bincount(cells[whole], count[whole], space.count(scope) * width)
-            odds = _avoidance(uses.reshape(width, -1), threshold)
+            odds = _avoidance(uses.reshape(width, -1).astype(float), threshold)
             strongest[scope] = odds.max()
             if strongest[scope] > 0:
                 terms.append(Term(scope, np.maximum(odds, 0)))

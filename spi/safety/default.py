@@ -1,15 +1,11 @@
 """The default improvement, from what was learned to a verdict."""
 
-import math
 from typing import cast
 
 import numpy as np
 
-from fdbn import assumptions, limits
+from fdbn import assumptions
 from fdbn.learners import Posterior
-from fdbn.operators import reachable
-from fdbn.space import MISSING
-from fdbn.state_index import distinct
 from fdbn.tabular import cost
 from spi.account import needs_data
 from spi.job import Job
@@ -17,14 +13,18 @@ from spi.result import Result
 from spi.safety.acceptance import Engine, choose
 from spi.safety.behaviour import EstimatedBaseline
 from spi.safety.beliefs import Beliefs
+from spi.safety.confined import closed_states
 from spi.safety.exact import Exact
 from spi.safety.support import GivenSupport, Support
 from spi.summary import conclude
 
 PLANNERS = ("auto", "exact", "approximate")
-# Seconds per Bellman backup past which solving every draw exactly takes too long.
-EXACT_BACKUP = 0.03
-FEW_STATES = 4096
+# Seconds per Bellman backup: up to the first no short cut is worth taking, and past the second
+# solving every draw exactly takes too long.
+QUICK = 0.002
+EXACT_BACKUP = 0.02
+# The logged states stand in for the space only if it is this many times larger.
+SPARSE = 8
 # A gain this small beside the values themselves is rounding.
 ROUNDING = 1e-6
 
@@ -76,18 +76,12 @@ def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
 
 def _engine(beliefs: Beliefs, planner: str, rng: np.random.Generator) -> Engine:
     if planner != "approximate":
-        log, model = beliefs.log, beliefs.learned.model
-        budget = EXACT_BACKUP if planner == "auto" else math.inf
-        if cost(beliefs.mean.model) <= budget and model.space.size <= limits.LISTED_STATES:
-            return Exact(beliefs, rng, model.space.states())
-        seen = np.concatenate(
-            [beliefs.learned.starts, log.state[(log.state != MISSING).all(axis=1)]]
-        )
-        states = reachable(model, distinct(seen, model.space.sizes)[0], FEW_STATES)
-        if states is not None:
-            return Exact(beliefs, rng, states)
-        if planner == "exact":
-            return Exact(beliefs, rng, model.space.states())
+        space, seconds = beliefs.log.space, cost(beliefs.mean.model)
+        states = closed_states(beliefs.log, beliefs.learned.starts) if seconds > QUICK else None
+        if states is not None and len(states) <= space.size // SPARSE:
+            return Exact(beliefs, rng, states, closed=True)
+        if seconds <= EXACT_BACKUP or planner == "exact":
+            return Exact(beliefs, rng, space.states())
     from spi.approximate import Approximate
 
     return Approximate(beliefs, rng)

@@ -9,12 +9,14 @@ import numpy as np
 from fdbn.arrays import Floats, Ints
 from fdbn.bellman import Plan, policy_iteration
 from fdbn.mdp import MDP
+from fdbn.operators import krylov
 from fdbn.policy import Policy, TablePolicy
 from fdbn.progress import track
 from fdbn.state_index import StateIndex
 from fdbn.tabular import Tabular, tabulate
 from spi.methods import fill
 from spi.safety.beliefs import Beliefs
+from spi.safety.confined import confined
 from spi.safety.hint import advantages
 
 SPREAD_DRAWS = 24
@@ -25,14 +27,16 @@ CAUTION = (0.5, 1.5)
 
 
 class Exact:
-    """An `Engine` that solves each world exactly, on the given `states`."""
+    """An `Engine` that solves each world exactly on `states`. If `closed`, it never leaves them."""
 
     name = "exact"
 
-    def __init__(self, beliefs: Beliefs, rng: np.random.Generator, states: Ints) -> None:
+    def __init__(
+        self, beliefs: Beliefs, rng: np.random.Generator, states: Ints, closed: bool = False
+    ) -> None:
         self.beliefs, self.discount = beliefs, beliefs.discount
-        self.states = states
-        problem = tabulate(beliefs.mean.model, beliefs.mean.rewards, beliefs.mean.starts, states)
+        self.states, self._closed = states, closed
+        problem = self._tabulate(beliefs.mean, krylov.TOLERANCE)
         self._index = StateIndex(self.states, beliefs.log.space.sizes)
         self._baseline = beliefs.support.baseline(self.states)
         self._caps = beliefs.support.caps(self.states)
@@ -56,8 +60,10 @@ class Exact:
         self._problem = replace(problem, rewards=problem.rewards + shift)
         self._bold = self._plan(self._problem, self._caps, first.policy)
 
-    def _tabulate(self, world: MDP) -> Tabular:
-        return tabulate(world.model, world.rewards, world.starts, self.states, TOLERANCE)
+    def _tabulate(self, world: MDP, tolerance: float = TOLERANCE) -> Tabular:
+        if self._closed:
+            return confined(world, self.states)
+        return tabulate(world.model, world.rewards, world.starts, self.states, tolerance)
 
     def _plan(self, problem: Tabular, caps: Floats, policy: Floats) -> Plan:
         return policy_iteration(problem, self.discount, partial(fill, caps=caps), policy)

@@ -49,8 +49,9 @@ class LoggedBehaviour:
         if rng is not None and len(weight):
             weight = weight * rng.exponential(size=self.block[-1] + 1)[self.block]
             weight *= self.weight.sum() / weight.sum()
-        cells = self.place * actions + self.action
-        return np.bincount(cells, weight, len(self.states) * actions).reshape(-1, actions)
+        visits = np.zeros((len(self.states), actions))
+        np.add.at(visits, (self.place, self.action), weight)
+        return visits
 
     def gain(
         self, problem: Tabular, values: Floats, discount: float, visits: Floats | None = None
