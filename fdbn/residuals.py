@@ -3,8 +3,8 @@
 If the model is right, a residual r has mean 0 whatever else is known, so for any z the sum
 S = Σ r·z is a martingale. With V = ⅓ Σ (r·z)² + ⅔ Σ E(r·z)², exp(λS − λ²V/2) has mean at most 1
 for every λ, at any sample size and however skewed r is (Delyon 2009). Averaged over λ and
-multiplied over strata it is an e-value: it passes 1/p with probability at most p. That is exact for the true
-model, and approximate for one fitted to the same transitions.
+multiplied over strata it is an e-value: it passes 1/p with probability at most p. That is
+exact for the true model, and approximate for one fitted to the same transitions.
 """
 
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ class Residuals:
     @property
     def noise(self) -> Floats:
         """How unpredictable each variable is."""
-        return np.bincount(self.owner, self.variances.sum(axis=0))
+        return np.bincount(self.owner, self.variances.sum(axis=0)).astype(float)
 
     @cached_property
     def pairs(self) -> Ints:
@@ -96,6 +96,10 @@ class Residuals:
                 error = np.column_stack([error, (marked == values[:, None]) - chance])
                 variance = np.column_stack([variance, chance * (1 - chance)])
             if cpd.counts is not None:
+                # A prior pulls thin rows all the same way, which would pass for a common cause.
+                sizes = np.bincount(rows)[rows]
+                for column in error.T:
+                    column -= np.bincount(rows, column)[rows] / sizes
                 # A row that was fitted to few transitions understates their spread.
                 seen = np.maximum(cpd.counts.sum(axis=1), 2)
                 variance *= ((seen / (seen - 1)) ** 2)[rows, None]

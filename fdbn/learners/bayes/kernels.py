@@ -96,7 +96,7 @@ def weigh(
     for i in range(found.shape[1]):
         cell = np.uint32(found[0, i])
         row = np.uint32(cell // values)
-        kind, count, sign = np.int64(ANY), found[1, i], 1.0
+        kind, count, sign = ANY, found[1, i], 1.0
         if stride:
             kind = STAY if np.uint32(row // np.uint32(stride)) % values == cell % values else MOVE
         # First the cell, and then its row unless an earlier cell has taken that.

@@ -58,7 +58,8 @@ class VariablePosterior:
         else:
             best, alone = search(evidence, rng)
         budget = evidence.work + max(CHAIN_WORK, CHAIN_PASSES * len(data))
-        samples, structure, found = [], best, best
+        samples: list[Structure] = []
+        structure = found = best
         while len(samples) < FEWEST_SWEEPS or (len(samples) < SWEEPS and evidence.work < budget):
             structure = sweep(evidence, structure, alone, rng)
             samples.append(structure)

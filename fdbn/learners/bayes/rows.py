@@ -89,7 +89,7 @@ class Rows:
             ]
         )
         mass /= np.bincount(cells // values, mass)[cells // values]
-        return np.bincount(cells, mass, rows * values).reshape(self.shape)
+        return np.bincount(cells, mass, rows * values).astype(float, copy=False).reshape(self.shape)
 
 
 def dirichlet(shapes: Floats, rng: np.random.Generator) -> Floats:

@@ -86,7 +86,7 @@ class Splits:
         self, evidence: Evidence, group: int, parents: int, slot: int, pseudo: Floats
     ) -> Split:
         (rows, values), size = self.base.shape, evidence.prior.sizes[slot]
-        counts = np.zeros(
+        counts: Floats = np.zeros(
             (self._earlier_rows(slot), size, rows // self._earlier_rows(slot), values)
         )
         counts.put(*evidence.counts(group, parents | 1 << slot))

@@ -3,6 +3,7 @@ import itertools
 import json
 import math
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from scipy.special import gammaln, logsumexp
 
 import domains
+from fdbn.assumptions import check
 from fdbn.errors import InputError, TooLargeError
 from fdbn.learners.bayes import Bayes
 from fdbn.learners.bayes.chain import sweep
@@ -270,3 +272,24 @@ def test_weak_parents_that_add_up_are_found_and_drawn_honestly(blank):
     spread = np.std([chances(learner.draw(rng).cpds[0][0]) for _ in range(50)], axis=0).mean()
     assert error < 0.03
     assert error / 2 < spread < error * 3
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.lists(st.sampled_from([1, 2, 3, 130]), min_size=1, max_size=3),
+    st.sampled_from([0, 1, 2, 40, 200]),
+    st.sampled_from([0, 0.3, 1]),
+)
+def test_any_log_gives_distributions_and_no_findings(sizes, rows, blank):
+    rng = np.random.default_rng(rows)
+    cells = rng.integers(sizes, size=(2, rows, len(sizes)))
+    cells[rng.random(cells.shape) < blank] = MISSING
+    log = log_of(*cells, rng.integers(2, size=rows), sizes, 3)
+    log = replace(log, episode=0 * log.episode, step=np.arange(rows))
+    learner = learned(log)
+    for model in (learner.model(), learner.mean(), learner.draw(rng)):
+        for cpd in itertools.chain(*model.groups):
+            assert cpd.table.shape == (log.space.count(cpd.parents), sizes[cpd.variable])
+            assert cpd.table.min() >= 0
+            assert cpd.table.sum(axis=1) == pytest.approx(1)
+    assert check(log, learner.model()) == []
