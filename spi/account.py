@@ -26,6 +26,11 @@ def visited(log: Log, most: int = SAMPLE_ROWS) -> tuple[Ints, Floats]:
     return states, counts / max(len(rows), 1)
 
 
+def usual_values(space: Space, states: Ints, share: Floats) -> dict[str, str]:
+    """Each variable's most common label."""
+    return _labelled(space, np.array([np.bincount(x, share, 1).argmax() for x in states.T]))
+
+
 def change(log: Log, baseline: Policy, policy: Policy) -> dict[str, Any]:
     """How much `policy` differs from `baseline`, what it turns on, and where it differs most."""
     states, share = visited(log)
@@ -83,6 +88,7 @@ def needs_data(
     mean, spread = advantages(states)
     potential = share[:, None] * np.minimum(mean + 2 * spread, 2 * spread) / np.sqrt(1 + uses)
     supported = support.caps(states) >= 1
+    potential[supported & (mean > 2 * spread)] = 0  # already known to be good
     return [
         {
             "state": _labelled(log.space, states[row]),

@@ -7,7 +7,7 @@ import numpy as np
 from fdbn.errors import listing
 from fdbn.policy import Policy
 from fdbn.rewards import Term
-from spi.account import change, visited
+from spi.account import change, usual_values, visited
 from spi.job import Job
 from spi.result import Result
 from spi.safety.support import USES
@@ -35,6 +35,7 @@ def conclude(job: Job, verdict: str, reason: str, policy: Policy | None, **figur
             "episodes": log.episodes,
             "variables": len(log.space),
             "states": log.space.size,
+            "usual_values": usual_values(log.space, states, share),
             "action_uses": dict(zip(log.actions, uses.tolist(), strict=True)),
             "notes": list(log.notes),
         },

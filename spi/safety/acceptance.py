@@ -45,8 +45,9 @@ class Engine(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """The best candidate, its `gains` in fresh draws, and their lower `bound`."""
+    """The best candidate, its `gains` in fresh draws and their lower `bound`, and the `boldest`."""
 
+    boldest: Policy
     policy: Policy
     gains: Floats
     bound: float
@@ -69,4 +70,5 @@ def choose(engine: Engine, beliefs: Beliefs, confidence: float, rng: np.random.G
     tried = drawn(list(exposed), CHOOSING_DRAWS, "Comparing policies")
     best = max(tried, key=lambda policy: safety(policy, tried[policy]))
     gains = drawn([best], BOUNDING_DRAWS, "Bounding the gain")[best]
-    return Choice(best, gains, lower_bound(safety(best, gains), gains, exposed[best]))
+    bound = lower_bound(safety(best, gains), gains, exposed[best])
+    return Choice(next(iter(exposed)), best, gains, bound)

@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 
 from fdbn import assumptions
+from fdbn.errors import listing
 from fdbn.learners import Posterior
 from fdbn.tabular import cost
 from spi.account import needs_data
@@ -15,6 +16,7 @@ from spi.safety.behaviour import EstimatedBaseline
 from spi.safety.beliefs import Beliefs
 from spi.safety.confined import closed_states
 from spi.safety.exact import Exact
+from spi.safety.open_bins import overreach
 from spi.safety.support import GivenSupport, Support
 from spi.summary import conclude
 
@@ -45,16 +47,21 @@ def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
     choice = choose(engine, beliefs, confidence, job.rng)
     value = engine.value(choice.policy, job.learned)
     gain = float(engine.gains([choice.policy], job.learned, None)[0])
-    bound = min(choice.bound, gain)
+    beyond = overreach(engine, beliefs, choice.policy, gain)
+    bound = min(choice.bound, gain) - sum(beyond.values())
     rounding = ROUNDING * max(abs(value), abs(value - gain))
     improved = bound > rounding
-    expected = float(choice.gains.mean())
 
     if improved:
         reason = f"The new policy beats the baseline with {confidence:.0%} confidence."
-    elif gain > rounding and not all(finding["handled"] for finding in findings):
-        reason = "A change looks better, but the log breaks an assumption that its gain rests on."
-    elif min(gain, expected) <= rounding:
+    elif min(choice.bound, gain) > rounding:
+        reason = (
+            f"A change looks better, but only by pushing {listing(beyond)} further into an outer "
+            "bin than the log goes."
+        )
+    elif not all(finding["handled"] for finding in findings):
+        reason = "The log breaks an assumption of the model, and no gain is large enough to trust."
+    elif engine.gains([choice.boldest], job.learned, None)[0] <= rounding:
         reason = "No change that the log supports looks better than the baseline."
     else:
         reason = "A change looks better, but the log is too small to rule out a loss."
@@ -65,7 +72,7 @@ def safe_improvement(job: Job, confidence: float, planner: str) -> Result:
         choice.policy if improved else None,
         baseline_value=value - gain,
         policy_value=value if improved else value - gain,
-        expected_gain=expected if improved else 0.0,
+        expected_gain=float(choice.gains.mean()) if improved else 0.0,
         improvement_lower_bound=bound if improved else min(bound, 0.0),
         confidence=confidence,
         planner=engine.name,

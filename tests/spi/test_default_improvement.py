@@ -199,3 +199,20 @@ def test_sepsis(shared_data, log, tables, least):
     known = json.loads((folder / "facts.json").read_text())["values"]["0.99"]
     gain = truth["initial"] @ values - known["V_behaviour"]
     assert gain > least * (known["V_star"] - known["V_behaviour"])
+
+
+def test_wear_is_not_taken_to_stop_at_the_last_bin():
+    rng, records = np.random.default_rng(0), []
+    for machine in range(100):
+        wear = 0.0
+        for _ in range(120):
+            renew = wear > 70 and rng.random() < 0.1
+            records.append(
+                (machine, wear, "renew" if renew else "run", -8 if renew else -wear / 500)
+            )
+            wear = 0.0 if renew else wear + rng.uniform(0.5, 1.5)
+    log = pd.DataFrame(records, columns=["episode", "wear", "action", "reward"])
+    # Never renewing costs 19.8 in truth, which is more than the logged behaviour does.
+    summary = spi.improve(log, bins={"wear": 8}).summary
+    assert summary["verdict"] == "keep-baseline"
+    assert "wear further into an outer bin" in summary["reason"]
