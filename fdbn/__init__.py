@@ -16,6 +16,10 @@ _HOMES = {
     "inspect_log": "fdbn.reading",
     "learn": "fdbn.learners",
     "load": "fdbn.storage",
+    "plot_arcs": "fdbn.display.plots",
+    "plot_cpd": "fdbn.display.plots",
+    "plot_elimination": "fdbn.display.plots",
+    "plot_network": "fdbn.display.plots",
     "read_log": "fdbn.reading",
 }
 __all__ = list(_HOMES)

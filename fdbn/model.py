@@ -1,9 +1,10 @@
 """The model: one two-slice Bayesian network per action, and which of its rows are known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from fdbn.operators.dense import transition_tensor
 from fdbn.space import Space, action_code
 
 if TYPE_CHECKING:
+    import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork
 
     from fdbn.sampling import Sampler
@@ -35,6 +37,11 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model: {len(self.space)} variables, {len(self.actions)} actions>"
 
+    def _repr_html_(self) -> str:
+        from fdbn.display import model_html
+
+        return model_html(self)
+
     @property
     def variables(self) -> tuple[str, ...]:
         return self.space.names
@@ -42,6 +49,12 @@ class Model:
     def factor(self, action: object, variable: str) -> CPD:
         """The arrays behind one CPD."""
         return self.cpds[action_code(self.actions, action)][self.space.position(variable)]
+
+    def cpd(self, action: object, variable: str) -> pd.DataFrame:
+        """One CPD, a cell to a row, with its count, 95% interval and whether it is known."""
+        from fdbn.display.tables import cpd_frame
+
+        return cpd_frame(self, action, variable)
 
     def parents(self, action: object, variable: str) -> tuple[str, ...]:
         """A variable's parents. One in the same slice is named `next_x`."""
@@ -58,12 +71,7 @@ class Model:
 
     def arc_probabilities(self, action: object, variable: str) -> dict[str, float]:
         """Each possible parent's posterior probability, or else its share of the candidates."""
-        cpd = self.factor(action, variable)
-        arcs = cpd.arcs
-        if arcs is None:
-            sets = cpd.candidates or (cpd.parents,)
-            slots = np.array([slot for parents in sets for slot in parents], dtype=int)
-            arcs = np.bincount(slots, minlength=len(self.space)) / len(sets)
+        arcs = arc_chances(self.space, self.factor(action, variable))
         return {
             self.space.slot_name(slot): float(p)
             for slot, p in enumerate(arcs)
@@ -95,6 +103,32 @@ class Model:
 
     def networks(self) -> dict[str, "DiscreteBayesianNetwork"]:
         return {action: self.network(action) for action in self.actions}
+
+    def graph(self, action: object = None) -> "nx.DiGraph":
+        """The arcs of one action, or of any, each with its `probability` and `actions`."""
+        from fdbn.display.structure import graph
+
+        return graph(self, action)
+
+    def unroll(
+        self, actions: Iterable[object], start: Mapping[str, object] | None = None
+    ) -> "DiscreteBayesianNetwork":
+        """A pgmpy network over `x_0` to `x_k` for k actions. What `start` leaves out is uniform."""
+        from fdbn.queries import unroll
+
+        return unroll(self, actions, start)
+
+    def query(
+        self,
+        variables: str | Iterable[str],
+        actions: Iterable[object],
+        start: Mapping[str, object] | None = None,
+        evidence: Mapping[str, object] | None = None,
+    ) -> pd.Series:
+        """The distribution of `variables` after `actions`. `evidence` is `{"x_2": value}`."""
+        from fdbn.queries import query
+
+        return query(self, variables, actions, start, evidence)
 
     def states(self) -> pd.DataFrame:
         """One row per state, in tensor order."""
@@ -152,3 +186,20 @@ class Model:
         from fdbn.storage import save
 
         save(self, path)
+
+    def export(
+        self, out: str | PathLike[str], format: str = "xmlbif", *, combined: bool = False
+    ) -> list[Path]:
+        """Write a file per action, or one `combined` network, for other tools to read."""
+        from fdbn.exchange import export
+
+        return export(self, out, format, combined=combined)
+
+
+def arc_chances(space: Space, cpd: CPD) -> Floats:
+    """For each slot, its probability of being a parent, or else its share of the candidates."""
+    if cpd.arcs is not None:
+        return np.pad(cpd.arcs, (0, 2 * len(space) - len(cpd.arcs)))
+    sets = cpd.candidates or (cpd.parents,)
+    slots = np.array([slot for parents in sets for slot in parents], dtype=int)
+    return np.bincount(slots, minlength=2 * len(space)) / len(sets)

@@ -38,9 +38,9 @@ class Node:
     table: Floats | None = None
 
 
-def to_nodes(space: Space, cpds: Sequence[CPD]) -> list[Node]:
-    """The nodes of both slices. The first slice is uniform."""
-    names = [node_name(name, step) for step in (0, 1) for name in space.names]
+def to_nodes(space: Space, cpds: Sequence[CPD], step: int = 0) -> list[Node]:
+    """The nodes of the slices `step` and `step + 1`. The first slice is uniform."""
+    names = [node_name(name, step + later) for later in (0, 1) for name in space.names]
     values = [variable.values for variable in space.variables] * 2
     nodes = [Node(names[x], (), (values[x],), np.full(n, 1 / n)) for x, n in enumerate(space.sizes)]
     for cpd in cpds:
@@ -108,9 +108,8 @@ def from_nodes(
     cpds = []
     for action, nodes in networks.items():
         with blaming(sources[action] if sources else f"The network of {str(action)!r}"):
-            where = places({node.name: node.parents for node in nodes})
-            space = space or _space(nodes, where)
-            own = _compile(space, nodes, where)
+            space = space or space_of(nodes)
+            own = _compile(space, nodes)
         cpds.append(
             tuple(shared.setdefault((c.variable, c.parents, c.table.tobytes()), c) for c in own)
         )
@@ -150,22 +149,25 @@ def _from_pgmpy(network: Any) -> list[Node]:
     return nodes
 
 
-def _space(nodes: Sequence[Node], where: Places) -> Space:
-    later = _later(nodes, where)
+def space_of(nodes: Sequence[Node]) -> Space:
+    """The variables of a two-slice network, in the order of its nodes."""
+    where, later = _slices(nodes)
     names = dict.fromkeys(where[node.name][0] for node in nodes)
     return Space.of({name: later[name].states[-1] for name in names})
 
 
-def _later(nodes: Sequence[Node], where: Places) -> dict[str, Node]:
+def _slices(nodes: Sequence[Node]) -> tuple[Places, dict[str, Node]]:
+    """Each node's place, and each variable's node in the second slice."""
+    where = places({node.name: node.parents for node in nodes})
     later = {where[node.name][0]: node for node in nodes if where[node.name][1]}
     for node in later.values():
         if node.table is None:
             raise InputError(f"{node.name} has no table. Give each second-slice node one.")
-    return later
+    return where, later
 
 
-def _compile(space: Space, nodes: Sequence[Node], where: Places) -> list[CPD]:
-    later = _later(nodes, where)
+def _compile(space: Space, nodes: Sequence[Node]) -> list[CPD]:
+    where, later = _slices(nodes)
     if odd := sorted(later.keys() ^ set(space.names)):
         raise InputError(
             f"It differs from the other networks in the variables {listing(odd)}. "
@@ -203,9 +205,10 @@ def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
     if not good.all():
         row = int(good.argmin())
         at = space.describe(space.combinations(parents)[row], parents) or "every state"
+        found = "no numbers" if np.isnan(table[row]).all() else listing(table[row].round(6))
         raise InputError(
-            f"The table of {node.name} is not a distribution at {at}: "
-            f"{listing(f'{p:g}' for p in table[row])}. Give probabilities that sum to 1."
+            f"The table of {node.name} is not a distribution at {at}: it has {found}. "
+            "Give probabilities that sum to 1."
         )
     # Rows that are right keep their exact digits.
     return CPD(variable, parents, table / np.where(np.abs(totals - 1) > 1e-14, totals, 1))

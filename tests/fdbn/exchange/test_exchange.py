@@ -1,0 +1,233 @@
+import itertools
+import json
+import re
+from dataclasses import replace
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pyagrum as gum
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pgmpy import readwrite
+
+import domains
+import fdbn
+import spi
+from fdbn.cpd import CPD
+from fdbn.exchange.formats import FORMATS
+from fdbn.exchange.names import FILE_STEM, safe
+from fdbn.space import Variable
+from spi.cli import main
+
+PGMPY = {"xmlbif": "XMLBIF", "bif": "BIF", "net": "NET", "xdsl": "XDSL"}
+PLAIN = {"a": ["x", "y"], "b": ["low", "high", "mid"], "c": ["p", "q", "r", "s"]}
+AWKWARD = {
+    "blood pressure": ["<5", ">5", "(0, 10]"],
+    "größe": ["é", "è", "e"],
+    "table": ["-1", "_1", "table", "default", "node", "data", "states", "name", "net"],
+    "a-b": ['say "no"', "it's"],
+    "table2": [10, 2],
+    "Table2": ["0.5", "007"],
+}
+ACTIONS = ("wait", "../up", "Wait", "nul", "7")
+
+
+def random_model(variables, actions=("go", "stay")):
+    space, rng = fdbn.Space.of(variables), np.random.default_rng(0)
+    n = len(space)
+
+    def cpd(x, parents):
+        table = rng.dirichlet(np.full(space.sizes[x], 0.2), space.count(parents))
+        return CPD(x, tuple(sorted(parents)), table)
+
+    shared = [cpd(x, {x, x - 1}) for x in range(2, n)]
+    cpds = [(cpd(0, {0, 1, 2, n + 1}), cpd(1, range(a % 3)), *shared) for a in range(len(actions))]
+    return fdbn.Model(space, actions, tuple(cpds))
+
+
+def assert_same(found, model):
+    assert (found.space, found.actions) == (model.space, model.actions)
+    assert found.structure() == model.structure()
+    for ours, theirs in zip(
+        itertools.chain(*found.cpds), itertools.chain(*model.cpds), strict=True
+    ):
+        np.testing.assert_array_equal(ours.table, theirs.table)
+
+
+def cells(model, action, folder):
+    """Each cell under its written names: the node, `{node: label}` and the probability."""
+    names = {v["name"]: v for v in json.loads((folder / "names.json").read_bytes())["variables"]}
+    for variable in model.variables:
+        frame = model.cpd(action, variable)
+        for row in frame.to_dict("records"):
+            at = {}
+            for node in frame.columns[: frame.columns.get_loc("probability")]:
+                entry = names[node[:-2]]
+                label = entry["written_labels"][entry["labels"].index(str(row[node]))]
+                at[entry["written"] + node[-2:]] = label
+            yield names[variable]["written"] + "_1", at, row["probability"]
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_pgmpy_and_pyagrum_read_every_probability(tmp_path, form):
+    model = random_model(AWKWARD | {"one": ["only"]})
+    path = str(model.export(tmp_path, form)[1])
+    theirs = getattr(readwrite, f"{PGMPY[form]}Reader")(path).get_model()
+    assert theirs.check_model()
+    other = gum.loadBN(path) if form != "xdsl" else None
+    for node, at, probability in cells(model, "stay", tmp_path):
+        assert theirs.get_cpds(node).get_value(**at) == pytest.approx(probability, abs=1e-12)
+        if other:
+            assert other.cpt(node)[at] == pytest.approx(probability, abs=1e-6)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("combined", [False, True])
+def test_a_round_trip_restores_everything(tmp_path, form, combined):
+    model = random_model(AWKWARD | {"one": ["only"], "action": ["<b>", "a\nb"]}, ACTIONS)
+    first, *rest = model.space.variables
+    model = replace(model, space=fdbn.Space((replace(first, edges=(0.1, 5.0)), *rest)))
+    files = model.export(tmp_path / "in" / "out", form, combined=combined)
+    assert {path.parent for path in tmp_path.rglob("*") if path.is_file()} == {files[0].parent}
+    assert len({file.name.lower() for file in files}) == (1 if combined else len(ACTIONS))
+    assert_same(fdbn.import_networks(files[0].parent), model)
+    assert_same(fdbn.from_networks(model.networks()), model)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_plain_names_need_no_mapping(tmp_path, form):
+    model = random_model(PLAIN)
+    assert [file.stem for file in model.export(tmp_path, form)] == ["go", "stay"]
+    (tmp_path / "names.json").unlink()
+    assert_same(fdbn.import_networks(tmp_path), model)
+
+
+@given(st.lists(st.text("aA_-1é<. /ß中tablecon", max_size=6), unique=True, max_size=12))
+def test_safe_names_are_legal_and_distinct(names):
+    for pattern in [FILE_STEM, *(p for f in FORMATS.values() for p in (f.variable, f.label))]:
+        found = safe(names, pattern)
+        assert len({name.lower() for name in found}) == len(names)
+        assert all(re.fullmatch(pattern, name) for name in found)
+
+
+def test_the_combined_network_holds_each_action(tmp_path):
+    model = random_model(PLAIN)
+    network = gum.loadBN(str(model.export(tmp_path, combined=True)[0]))
+    for action in model.actions:
+        for node, at, probability in cells(model, action, tmp_path):
+            assert network.cpt(node)[at | {"action": action}] == pytest.approx(probability)
+
+
+@pytest.mark.parametrize("suffix", ["bifxml", "bif", "net", "xdsl"])
+def test_a_network_from_pyagrum(tmp_path, suffix):
+    if suffix == "xdsl" and not gum.__version__.startswith("3.3."):
+        pytest.skip("only this version's order of XDSL tables is known")
+    gum.initRandom(1)
+    network = gum.fastBN("a0{x|y}->at{x|y}<-b0[3]->bt[3]->at;a0->b0;c0[4]->at;ct[4]")
+    gum.saveBN(network, str(tmp_path / f"go.{suffix}"))
+    model = fdbn.import_networks(tmp_path)
+    assert set(model.parents("go", "a")) == {"a", "b", "c", "next_b"}
+    for name in "abc":
+        for row in model.cpd("go", name).to_dict("records"):
+            at = {k[0] + "0t"[int(k[2])]: str(v) for k, v in row.items() if k[1] == "_"}
+            assert row["probability"] == pytest.approx(network.cpt(f"{name}t")[at], abs=2e-6)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_network_from_pgmpy(tmp_path, form):
+    model = random_model(PLAIN)
+    for action, network in model.networks().items():
+        writer = getattr(readwrite, f"{PGMPY[form]}Writer")(network)
+        writer.write(str(tmp_path / f"{action}{FORMATS[form].suffixes[0]}"))
+    found = fdbn.compare(fdbn.import_networks(tmp_path), model)
+    assert not found.missing + found.extra
+    assert found.max_distance < 1e-6
+
+
+def test_bif_with_quotes_comments_defaults_and_whole_tables(tmp_path):
+    text = """network "n" { property "variable x {" ; }
+    variable "a_0" { type discrete[2] { "on; ish" "off" }; } /* probability (a_0) {} */
+    variable "a_1" { type discrete[2] { "on; ish" "off" }; }
+    probability ( "a_1" "a_0" ) { %s }"""
+    (tmp_path / "rows.bif").write_text(text % '("off") 0.3 0.7; default 0.9, 0.1; // rest\n')
+    (tmp_path / "whole.BIF").write_text(
+        text % "table 0.9 0.3 0.1 0.7;", "utf-8-sig", newline="\r\n"
+    )
+    model = fdbn.import_networks(tmp_path)
+    assert model.space.variables == (Variable("a", ("on; ish", "off")),)
+    assert model.transition_tensor().tolist() == [[[0.9, 0.1], [0.3, 0.7]]] * 2
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_damaged_file_gives_the_same_model_or_an_error(tmp_path, form):
+    model = random_model(PLAIN)
+    path = model.export(tmp_path, form)[0]
+    lines, refused = path.read_text().splitlines(), 0
+    for k in range(len(lines)):
+        for damaged in (lines[:k], lines[:k] + lines[k + 1 :]):
+            path.write_text("\n".join(damaged))
+            try:
+                assert_same(fdbn.import_networks(tmp_path), model)
+            except fdbn.InputError as error:
+                assert str(tmp_path) in str(error)
+                refused += 1
+    assert refused > len(lines)
+
+
+def test_xml_entities_are_refused(tmp_path):
+    (tmp_path / "word.txt").write_text("a_0")
+    for entity in ('"a_0"', 'SYSTEM "word.txt"'):
+        (tmp_path / "go.bifxml").write_text(f"<!DOCTYPE BIF [<!ENTITY e {entity}>]><BIF>&e;</BIF>")
+        with pytest.raises(fdbn.InputError, match=r"go\.bifxml.*entity 'e'"):
+            fdbn.import_networks(tmp_path)
+
+
+def test_an_export_replaces_only_its_own_files(tmp_path):
+    model = random_model(PLAIN)
+    model.export(tmp_path, "bif")
+    model.export(tmp_path, "dot")
+    (tmp_path / "go.xdsl").write_text("mine")
+    with pytest.raises(fdbn.InputError, match="not written by fdbn"):
+        model.export(tmp_path, "xdsl")
+    model.export(tmp_path, "net")
+    assert sorted(path.suffix for path in tmp_path.glob("go.*")) == [".dot", ".net", ".xdsl"]
+    (tmp_path / "go.xdsl").unlink()
+    (tmp_path / "stay.net").unlink()
+    with pytest.raises(fdbn.InputError, match="no network for stay"):
+        fdbn.import_networks(tmp_path)
+
+
+def test_graphs_hold_the_arcs_under_their_own_names(tmp_path):
+    model = random_model(PLAIN | {'<b>"\\N': [0, 1]})
+    graph = nx.read_graphml(model.export(tmp_path, "graphml")[1])
+    graph = nx.relabel_nodes(graph, dict(graph.nodes(data="label")))
+    assert set(graph.edges) == set(model.network("stay").edges)
+    text = model.export(tmp_path, "dot")[1].read_text()
+    assert text.count(" -> ") == len(graph.edges)
+    assert r'[label="&lt;b&gt;\"\\N_0"]' in text
+
+
+def test_export_import_and_plan_from_the_command_line(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    world = domains.make("sysadmin", machines=3)
+    world.model.save("true.fdbn")
+    rewards = pd.DataFrame({"m0": [0, 1], "reward": [0, 1]})
+    rewards.to_csv("rewards.csv", index=False)
+    for command in (
+        "export true.fdbn --out nets --format net",
+        "import nets --out back.fdbn",
+        "plan back.fdbn --rewards rewards.csv --discount 0.9 --out plan",
+        "act plan plan/policy.csv",
+    ):
+        assert main(command.split()) == 0
+    tensor, values = world.model.transition_tensor(), np.zeros(8)
+    for _ in range(300):
+        values = world.model.states()["m0"].to_numpy() + 0.9 * (tensor @ values).max(axis=0)
+    summary = json.loads((tmp_path / "plan" / "summary.json").read_text())
+    assert summary["policy_value"] == pytest.approx(values.mean())
+    earned = spi.planning.evaluate(world.model, "plan/policy.csv", rewards, discount=0.9)
+    assert earned == pytest.approx(values.mean())
+    assert main(["import", "absent", "--out", "x.fdbn"]) == 2
+    assert "absent" in capsys.readouterr().err
