@@ -109,8 +109,8 @@ def wide():
     graph = nx.random_regular_graph(4, 50, seed=0)
     world = domains.make("sysadmin", machines=50, topology=graph)
     learner, seconds = timed(learned, uniform_log(world, 20_000))
-    true = world.model.structure()
-    print(f"50 machines: {seconds:.1f} s, {wrong_arcs(learner.model().structure(), true)} wrong")
+    wrong = wrong_arcs(learner.model().structure(), {"noop": world.model.structure()["noop"]})
+    print(f"50 machines: {seconds:.1f} s, {wrong} wrong arcs under noop")
     if (path := DATA / "rddl_sysadmin_5" / "log_500.csv.gz").exists():
         log = fdbn.read_log(path)
         learner, seconds = timed(learned, log)

@@ -18,19 +18,23 @@ FEWEST_ROWS = 2000
 FEWEST_PARENTS = 4
 MOST_ROWS = 2**11
 MOST_VALUES = 8
-# The prior standard deviations of the intercepts, and of the other weights.
-INTERCEPT, WEIGHT = 3.0, 0.7
+# The prior standard deviations of the intercepts, and those on offer for the other weights.
+INTERCEPT, SPREADS = 3.0, (0.4, 1.0, 2.5)
 CONCENTRATIONS = np.geomspace(10, 10_000, 7)
 NEWTON_STEPS = 25
 TRIED = 3
 # The log odds by which the additive form must beat the best full table.
 MARGIN = 3
+# The log odds that a parent needs to enter the best fit. With less it shows in draws alone.
+ENTRY = 1
 
 
 class Additive:
     """A logistic regression on `parents` with Laplace's approximation, on rows complete `among`."""
 
-    def __init__(self, evidence: Evidence, group: int, parents: int, among: int = 0) -> None:
+    def __init__(
+        self, evidence: Evidence, group: int, parents: int, spread: float, among: int = 0
+    ) -> None:
         space, self.mask, self.parents = evidence.space, parents, members(parents)
         codes = space.combinations(self.parents)
         self.counts = np.zeros((len(codes), 2))
@@ -42,12 +46,16 @@ class Additive:
             if slot == evidence.variable:
                 contexts = np.eye(size)[values]
             else:
-                columns.append((np.eye(size) - 1 / size)[values, 1:])
+                columns.append(np.eye(size)[values, 1:])
         plain = np.concatenate(columns, axis=1)
+        # Centred, or a parent that is nearly constant would gain by acting as a second intercept.
+        seen = self.counts.sum(axis=1)
+        within = contexts.T * seen
+        plain[:, 1:] -= contexts @ (within @ plain[:, 1:] / within.sum(axis=1).clip(1)[:, None])
         self.design = (contexts[:, :, None] * plain[:, None]).reshape(len(codes), -1)
-        spreads = np.tile([INTERCEPT, *[WEIGHT] * (plain.shape[1] - 1)], contexts.shape[1])
+        spreads = np.tile([INTERCEPT, *[spread] * (plain.shape[1] - 1)], contexts.shape[1])
 
-        seen, self.weights = self.counts.sum(axis=1), np.zeros(len(spreads))
+        self.weights = np.zeros(len(spreads))
         for _ in range(NEWTON_STEPS):
             chance = expit(self.design @ self.weights)
             slope = self.design.T @ (self.counts[:, 1] - seen * chance) - self.weights / spreads**2
@@ -105,21 +113,26 @@ def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additi
 
     def on_common_rows(fit: Additive, other: int) -> float:
         lacking = evidence.gaps & other & ~fit.mask
-        return (Additive(evidence, group, fit.mask, lacking) if lacking else fit).log_posterior
+        return (
+            Additive(evidence, group, fit.mask, spread, lacking) if lacking else fit
+        ).log_posterior
 
-    best = Additive(evidence, group, table_parents)
+    # The clear parents set the scale: where they are strong, a faint further one is suspect.
+    first = {spread: Additive(evidence, group, table_parents, spread) for spread in SPREADS}
+    spread = max(reversed(SPREADS), key=lambda spread: first[spread].log_posterior)
+    best = first[spread]
     while True:
         slots = _promising(evidence, group, best)
-        fits = [Additive(evidence, group, best.mask | 1 << slot) for slot in slots]
+        fits = [Additive(evidence, group, best.mask | 1 << slot, spread) for slot in slots]
         odds = [fit.log_posterior - on_common_rows(best, fit.mask) for fit in fits]
-        if max(odds, default=0) <= 0:
+        if max(odds, default=0) <= ENTRY:
             break
         best = fits[int(np.argmax(odds))]
     table = prior[table_parents] + evidence.fit(group, table_parents, best.mask)
     if len(best.parents) < FEWEST_PARENTS or best.log_posterior < table + MARGIN:
         return None
     for slot in members(best.mask & ~prior.required):
-        fits.append(Additive(evidence, group, best.mask ^ 1 << slot))
+        fits.append(Additive(evidence, group, best.mask ^ 1 << slot, spread))
         odds.append(on_common_rows(fits[-1], best.mask) - best.log_posterior)
     return Additives([best, *fits], [0, *odds])
 
