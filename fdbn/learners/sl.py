@@ -76,7 +76,8 @@ class SL(Search):
         self._counts = np.zeros(shape, dtype=np.int64)
         places = {parents: k for k, parents in enumerate(self._sets)}
         self._unions = np.array(
-            [[places[union] for union in self._unions_of(parents)] for parents in self.candidates]
+            [[places[union] for union in self._unions_of(parents)] for parents in self.candidates],
+            dtype=np.uint32,
         )
         self._places = None
         if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
@@ -162,18 +163,34 @@ def _test(
     doubt = np.full(len(places), FEW_DATA, dtype=np.int8)
     failures = np.zeros(len(order), dtype=np.int64)
     rows = np.empty(unions.shape[1], dtype=np.int64)
+    # Candidates share unions, so each state's facts about them are gathered once.
+    poor, firsts = np.empty(places.shape[1], dtype=np.bool_), np.empty(places.shape[1])
     for at in range(len(places)):
         answer = source = MISSING
+        for k in range(len(poor)):
+            poor[k], firsts[k] = totals[places[at, k]] < min_count, chances[places[at, k], 0]
+        any_poor = poor.any()
         for candidate in order:
             enough = True
-            for place in range(len(rows)):
-                rows[place] = places[at, unions[candidate, place]]
-                if totals[rows[place]] < min_count:
+            for place in range(len(rows) if any_poor else 0):
+                if poor[unions[candidate, place]]:
                     enough = False
                     break
             if not enough:
                 continue
-            if not agree(chances, rows, tolerance):
+            # The first value's spread shows most disagreements early, and with two values all.
+            passes, low, high = True, 1.0, 0.0
+            for place in range(len(rows)):
+                chance = firsts[unions[candidate, place]]
+                low, high = min(low, chance), max(high, chance)
+                if 2 * (high - low) > tolerance + ROUNDING:
+                    passes = False
+                    break
+            if passes and (values > 2 or doubt[at] != KNOWN):
+                for place in range(len(rows)):
+                    rows[place] = places[at, unions[candidate, place]]
+                passes = agree(chances, rows, tolerance)
+            if not passes:
                 failures[candidate] += 1
                 if doubt[at] != KNOWN:
                     doubt[at] = DISAGREEMENT
