@@ -1,6 +1,7 @@
 """Finding rows of codes in a list of them, however large the space that they come from."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +9,23 @@ from numpy.typing import NDArray
 from fdbn.arrays import Ints
 from fdbn.space import CODE
 
+# Up to this many rows, one product is quicker than a pass per column.
+FEW_ROWS = 1024
+
+
+@lru_cache(maxsize=64)
+def _strides(sizes: tuple[int, ...]) -> Ints:
+    strides = [math.prod(size + 1 for size in sizes[k + 1 :]) for k in range(len(sizes))]
+    return np.array(strides, dtype=np.int64)
+
 
 def _keys(codes: Ints, sizes: tuple[int, ...]) -> NDArray[np.generic]:
     """One sortable key per row. Codes are shifted so that `MISSING` has keys of its own."""
     if math.prod(size + 1 for size in sizes) >= 2**63:
         whole = np.ascontiguousarray(codes, dtype=CODE)
         return whole.view(f"V{whole.itemsize * len(sizes)}").ravel()
+    if len(codes) <= FEW_ROWS:
+        return (codes + 1) @ _strides(tuple(sizes))
     keys = np.zeros(len(codes), dtype=np.int64)
     for column, size in enumerate(sizes):
         keys *= size + 1

@@ -5,9 +5,9 @@ are independent. Same-slice arcs and termination tie them, and their marginals t
 the joint distribution. That can cost a policy some value, but the rollouts that judge it are exact.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -17,23 +17,15 @@ from fdbn.operators.factors import ancestry
 from fdbn.rewards import Rewards
 from fdbn.sampling import Tables
 from spi.approximate.basis import DEGREE, ONES, Basis, Sums
+from spi.approximate.ties import BRANCHES, Tie, Ties
 
 BATCH_CELLS = 2**21
-
-# From a table (state or 1, next cell) and the marginals of its next variables to some new rows.
-Rule = Callable[[Floats, list[Floats]], Floats]
 
 
 def _joint(marginals: Sequence[Floats], states: int) -> Floats:
     return reduce(
         lambda a, b: (a[:, None] * b).reshape(-1, states), marginals, np.ones((1, states))
     )
-
-
-def _marginal(table: Floats, parents: list[Floats]) -> Floats:
-    """The chances (value, state) of a variable with same-slice `parents`."""
-    joint = _joint(parents, parents[0].shape[1])
-    return np.einsum("scv,cs->vs", table.reshape(len(table), len(joint), -1), joint)
 
 
 def _weighed(table: Floats, marginals: list[Floats], tilt: bool) -> Floats:
@@ -98,7 +90,8 @@ class Lookahead:
     def __init__(self, model: Model, rewards: Rewards) -> None:
         self.space, n = model.space, len(model.space)
         self._plain: list[tuple[Sequence[int], Floats]] = []
-        self._steps: list[tuple[slice, Rule, list[int], Floats, list[slice]]] = []
+        self._ties: list[Tie] = []
+        self._weighings: list[tuple[slice, list[int], Floats, list[slice]]] = []
         self._places: dict[Hashable, int] = {}
         self._height = self._widest = 0
         self._plain_rows: list[int] = []
@@ -106,19 +99,19 @@ class Lookahead:
         for action, cpds in enumerate(model.cpds):
             firsts: dict[int, int] = {}
             for cpd in ancestry(cpds, range(n)):
-                size = self.space.sizes[cpd.variable]
-                firsts[n + cpd.variable] = self._add(
-                    cpd, cpd.parents, cpd.table, firsts, _marginal, size
-                )
+                firsts[n + cpd.variable] = self._add(cpd, cpd.parents, cpd.table, firsts)
             for term in rewards.terms:
-                key, mean = (term, action % len(term.table)), partial(_weighed, tilt=False)
-                paid.append(self._add(key, term.slots, term.of(action), firsts, mean, 1))
+                key, table = (term, action % len(term.table)), term.of(action)[:, None]
+                later = [slot for slot in term.slots if slot >= n]
+                weighed = self.space.count(later) > BRANCHES
+                paid.append(self._add(key, term.slots, table, firsts, weighed=int(weighed)))
             going.append([])
             for end in rewards.ends:
                 later = [slot for slot in end.slots if slot >= n]
                 rows = np.cumsum([1, *self.space.shape(later)]).tolist()
-                key, tilt = (end, action % len(end.table), "end"), partial(_weighed, tilt=True)
-                row = self._add(key, end.slots, 1 - end.of(action), firsts, tilt, rows[-1])
+                table = 1 - end.of(action)[:, None]
+                key = (end, action % len(end.table))
+                row = self._add(key, end.slots, table, firsts, weighed=rows[-1] * bool(later))
                 going[-1].append(row)
                 firsts |= {slot: row + shift for slot, shift in zip(later, rows, strict=False)}
             own = (
@@ -127,31 +120,36 @@ class Lookahead:
             values.append([*own, ONES])
         self.values, self._going = np.array(values), np.array(going, dtype=int)
         self._tables = Tables(self.space.sizes, self._plain)
+        self._tied = Ties(self.space, self._ties)
         products = np.full((len(paid), DEGREE), ONES)
         products[:, 0] = paid
         self.rewards = Products(products.reshape(len(values), -1, DEGREE)).summed
 
     def _add(
         self, key: Hashable, slots: Sequence[int], table: Floats, firsts: dict[int, int],
-        rule: Rule, height: int,
+        weighed: int = 0,
     ) -> int:  # fmt: skip
-        """The first of the `height` rows that a table gives, from the marginals at `firsts`."""
+        """The first of the rows that a table (row, column) gives, from the marginals at `firsts`.
+
+        There is one per column, unless `weighed` asks for that many from `_weighed`.
+        """
         now = [slot for slot in slots if slot < len(self.space)]
         later = slots[len(now) :]
-        key = (key, *(firsts[slot] for slot in later))
+        peers = [firsts[slot] for slot in later]
+        key = (key, weighed, *peers)
         if key not in self._places:
             self._places[key] = first = self._height
-            self._height += height
-            cells = table.reshape(self.space.count(now), -1)
-            if later:
+            self._height += weighed or table.shape[1]
+            if weighed:
                 sizes = self.space.shape(later)
-                inputs = [
-                    slice(firsts[s], firsts[s] + k) for s, k in zip(later, sizes, strict=True)
-                ]
-                self._steps.append((slice(first, self._height), rule, now, cells, inputs))
+                inputs = [slice(row, row + size) for row, size in zip(peers, sizes, strict=True)]
+                cells = table.reshape(self.space.count(now), -1)
+                self._weighings.append((slice(first, self._height), now, cells, inputs))
                 self._widest = max(self._widest, cells.shape[1])
+            elif later:
+                self._ties.append(Tie(slots, table, first, peers))
             else:
-                self._plain.append((now, cells))
+                self._plain.append((now, table))
                 self._plain_rows += range(first, self._height)
         return self._places[key]
 
@@ -162,9 +160,11 @@ class Lookahead:
             batch = states[start : start + size]
             sheet = np.empty((self._height + 1, len(batch)))
             sheet[self._plain_rows], sheet[ONES] = self._tables.at(batch.T), 1
-            for rows, rule, now, cells, inputs in self._steps:
+            self._tied.fill(batch, sheet)
+            for rows, now, cells, inputs in self._weighings:
                 table = cells[self.space.rows(now, batch)] if now else cells
-                sheet[rows] = rule(table, [sheet[place] for place in inputs])
+                marginals = [sheet[place] for place in inputs]
+                sheet[rows] = _weighed(table, marginals, tilt=rows.stop > rows.start + 1)
             yield slice(start, start + size), sheet
 
     def going_on(self, sheet: Floats) -> Floats:

@@ -9,6 +9,7 @@ from fdbn.errors import InputError
 from fdbn.mdp import MDP
 from fdbn.rewards import Rewards
 from fdbn.sampling import Sampler
+from fdbn.state_index import StateIndex, distinct
 from tests.fdbn.test_operators import brute_force, world
 
 
@@ -47,6 +48,16 @@ def test_codes_out_of_range_are_refused():
 def test_a_world_too_large_to_solve_has_a_uniform_baseline():
     mdp = domains.make("sysadmin", machines=50)
     assert np.allclose(mdp.baseline(mdp.simulate(2, 0).state), 1 / 51)
+
+
+@pytest.mark.parametrize("columns", [3, 30, 60])
+def test_states_are_found_in_small_and_large_batches(columns):
+    codes = np.random.default_rng(0).integers(-1, 2, size=(3000, columns), dtype=np.int16)
+    states, place, _ = distinct(codes, (2,) * columns)
+    index = StateIndex(states[1:], (2,) * columns)
+    assert np.array_equal(states[place], codes)
+    assert np.array_equal(index.find(codes), place - 1)
+    assert np.array_equal(index.find(codes[:9]), place[:9] - 1)
 
 
 def test_an_absurd_simulation_is_refused():

@@ -12,13 +12,15 @@ from hypothesis import strategies as st
 import domains
 import spi
 from fdbn.bellman import policy_iteration
+from fdbn.cpd import CPD
 from fdbn.errors import InputError
 from fdbn.mdp import MDP
+from fdbn.model import Model
 from fdbn.policy import TablePolicy
-from fdbn.rewards import Rewards
-from fdbn.space import CODE
+from fdbn.rewards import Rewards, Term
+from fdbn.space import CODE, Space
 from spi import approximate
-from spi.approximate import engine, fitting, rollouts
+from spi.approximate import engine, fitting, lookahead, rollouts
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues
 from spi.approximate.policy import LookaheadPolicy
@@ -64,6 +66,21 @@ def test_lookahead_is_the_exact_backup_when_next_variables_are_independent(seed)
     )
     q, sample = arbitrary_values(mdp, 0.9, rng)
     assert np.allclose(q(sample.states), mdp.tabular.q(q.weights @ q.basis(sample.states), 0.9))
+
+
+@pytest.mark.parametrize("branches", [1, 64])
+def test_lookahead_is_exact_for_single_values_along_a_chain_of_same_slice_arcs(
+    branches, monkeypatch
+):
+    monkeypatch.setattr(lookahead, "BRANCHES", branches)
+    rng, space = np.random.default_rng(0), Space.of(dict.fromkeys("xyz", range(3)))
+    parents = [(1, 4), (0, 5), (2,)]
+    cpds = [CPD(x, p, rng.dirichlet(np.ones(3), space.count(p))) for x, p in enumerate(parents)]
+    rewards = Rewards((Term((1, 3), rng.random((1, 9))),))
+    mdp = MDP(Model(space, ("a",), (tuple(cpds),)), rewards, space.states())
+    basis = Basis(space, Basis.of(mdp.model, mdp.starts).products[:7])
+    q = ActionValues(mdp.model, rewards, 0.9, basis, rng.normal(size=7))
+    assert np.allclose(q(mdp.starts), mdp.tabular.q(q.weights @ basis(mdp.starts), 0.9))
 
 
 @given(seed=st.integers(0, 10**6))
