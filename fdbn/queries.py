@@ -1,6 +1,7 @@
 """Questions about several steps, answered by pgmpy's inference on an unrolled network."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
+from fdbn.arrays import Floats
 from fdbn.errors import InputError, unknown
 from fdbn.model import Model
 from fdbn.networks import to_nodes, to_pgmpy
@@ -44,31 +46,41 @@ def query(
     evidence: Mapping[str, object] | None,
 ) -> pd.Series:
     """The joint distribution of `variables` after `actions`. `evidence` is `{"x_2": value}`."""
-    from pgmpy.inference import VariableElimination
-
     space, sequence = model.space, _sequence(actions)
     network = unroll(model, sequence, start)
     names = [variables] if isinstance(variables, str) else list(dict.fromkeys(variables))
     asked = [space.variables[space.position(name)] for name in names]
     targets = [node_name(name, len(sequence)) for name in names]
-    seen = {}
+    seen: dict[str, object] = {}
     for node, value in (evidence or {}).items():
         if node not in network:
             raise unknown("node", node, network.nodes)
         variable = space.variables[space.position(node.rpartition("_")[0])]
-        seen[node] = variable.values[variable.code(value)]
+        code = variable.code(value)
+        # pgmpy drops evidence that is irrelevant to the question, even if it is impossible.
+        if not _infer(network, [node], seen)[code] > 0:
+            raise InputError(
+                f"The evidence {node}={value} has probability 0, given the start and the evidence "
+                "before it. Correct it."
+            )
+        seen[node] = variable.values[code]
     if not targets or seen.keys() & set(targets):
         raise InputError("Ask about one or more variables that the evidence does not fix.")
-    _check_size(network, targets, list(seen))
-    with np.errstate(invalid="ignore"):
-        factor = VariableElimination(network).query(targets, seen, show_progress=False)
-    chances = factor.values.transpose([factor.variables.index(t) for t in targets]).ravel()
-    if not np.isfinite(chances).all():
-        raise InputError("The evidence has probability 0 in this model. Check it against `start`.")
+    chances = _infer(network, targets, seen).ravel()
     index = pd.MultiIndex.from_product([v.values for v in asked], names=names)
     return pd.Series(
         chances, index if len(names) > 1 else index.get_level_values(0), name="probability"
     )
+
+
+def _infer(network: Any, targets: list[str], seen: dict[str, object]) -> Floats:
+    # pgmpy warns here about its own deprecated imports.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        from pgmpy.inference import VariableElimination
+
+    _check_size(network, targets, list(seen))
+    factor = VariableElimination(network).query(targets, seen, show_progress=False)
+    return factor.values.transpose([factor.variables.index(target) for target in targets])
 
 
 def _sequence(actions: Iterable[object]) -> list[object]:

@@ -50,14 +50,16 @@ def short(text: str, most: int = NAME_LETTERS) -> str:
     return text if len(text) <= most else f"{text[: most - 8]}…{text[-7:]}"
 
 
-def choices(actions: Sequence[str], chances: Iterable[float], most: int = 3) -> str:
+def choices(actions: Sequence[str], chances: Iterable[float], most: int = 3) -> list[str]:
     """The likeliest actions of a policy's row, in words."""
     ranked = sorted(zip(actions, chances, strict=True), key=lambda pair: -pair[1])
+    if len(ranked) > most and ranked[0][1] - ranked[-1][1] < 1e-9:
+        return [f"any of the {len(ranked)}, evenly"]
     words = [f"{action} {percent(p)}" for action, p in ranked[:most] if p > 1e-9]
     rest = [p for _, p in ranked[most:] if p > 1e-9]
     if rest:
         words.append(f"{len(rest)} other{'s' * (len(rest) > 1)} {percent(sum(rest))}")
-    return ", ".join(words)
+    return words
 
 
 def overview(model: Model, action: int | None) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
-from matplotlib.ticker import LogFormatter
 
 from fdbn.arrays import Floats
 from fdbn.display import structure
@@ -35,7 +34,8 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
     boxes = [
         ax.text(
             step, x, short(name), ha="left" if step else "right", va="center", size=9,
-            parse_math=False, bbox={"boxstyle": "round", **(MARKED if step and marked[x] else PLAIN)},
+            bbox={"boxstyle": "round", **(MARKED if step and marked[x] else PLAIN)},
+            parse_math=False,
         )
         for step in (0, 1)
         for x, name in enumerate(model.variables)
@@ -53,7 +53,8 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
         if arc.parent < n:
             ax.add_patch(FancyArrowPatch((0, arc.parent), (1, arc.variable), **style))
         else:
-            bend = 0.5 if arc.parent - n > arc.variable else -0.5
+            rise = arc.parent - n - arc.variable
+            bend = np.sign(rise) * 1.2 / abs(rise) ** 0.7
             ax.annotate(
                 "", (1, 0.5), (1, 0.5), boxes[n + arc.variable], boxes[arc.parent],
                 arrowprops={"connectionstyle": f"arc3,rad={bend}", **style},
@@ -66,7 +67,7 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
         if any(arc.kind == kind for arc in arcs)
     ]
     if any(marked):
-        keys.append(Patch(label="table depends on the action", **MARKED))  # type: ignore[arg-type]
+        keys.append(Patch(label="may respond to the action", **MARKED))  # type: ignore[arg-type]
     if keys:
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         ax.legend(handles=keys, ncols=2, frameon=False, fontsize=8, **place)
@@ -96,7 +97,7 @@ def plot_cpd(model: Model, action: object, variable: str, ax: Axes | None = None
     if cpd.counts is not None:
         counts = cpd.counts[part.rows].sum(axis=1)
         rows = [f"{row}  (n={count:,.0f})" for row, count in zip(rows, counts, strict=True)]
-    ax = ax or _axes(5 + 0.35 * min(len(values), 14), 2.2 + 0.2 * len(rows))
+    ax = ax or _axes(5 + 0.35 * min(len(values), 14), 2.8 + 0.2 * len(rows))
     _heat(ax, cpd.table[part.rows], rows, values)
     for label, known in zip(ax.get_yticklabels(), cpd.known[part.rows], strict=True):
         if not known:
@@ -136,9 +137,10 @@ def plot_elimination(
         legend = ax.legend(ax.lines[-len(histories) :], [""] * len(histories), fontsize=8)
         for text, label in zip(legend.get_texts(), histories.values(), strict=True):
             text.set(text=str(label), parse_math=False)
-    ax.set(xlabel="transitions seen", ylabel="candidate parent sets left", yscale="log")
+    ax.set(xlabel="transitions seen", ylabel="candidate parent sets left")
+    ax.set_yscale("log", base=2)
+    ax.set_xlim(left=0)
     ax.yaxis.set_major_formatter("{x:,g}")
-    ax.yaxis.set_minor_formatter(LogFormatter())
     ax.set_title(_under("Elimination", action), parse_math=False)
     return ax
 

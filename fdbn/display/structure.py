@@ -98,12 +98,12 @@ def influence(model: Model, variable: int) -> str:
     """Which actions change a variable's CPD, in words."""
     groups, odd = model.groups[variable].values(), exceptions(model, variable)
     if not odd:
-        return "same under every action"
+        return "none"
     if len(odd) < len(model.actions):
         return f"differs under {listing((model.actions[a] for a in odd), 4)}"
     if len(groups) == len(model.actions):
-        return "a table for each action"
-    return f"{len(groups)} tables among the {len(model.actions)} actions"
+        return "separate for each"
+    return f"{len(groups)} groups of actions"
 
 
 def graph(model: Model, action: object = None) -> "nx.DiGraph":

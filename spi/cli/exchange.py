@@ -104,7 +104,7 @@ def plan(
         print(f"Optimal value {solution.value:.6g}, on average over {summary['start']}.")
     else:
         print(
-            f"Value {solution.value:.6g} ± {solution.standard_error:.2g}, by simulation. The states "
-            "are too many to solve exactly, so the policy may not be the best."
+            f"Value {solution.value:.6g} ± {solution.standard_error:.2g}, by simulation. The "
+            "states are too many to solve exactly, so the policy may not be the best."
         )
     print(f"{summary['reason']}\nWritten to {out}.")

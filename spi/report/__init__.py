@@ -3,16 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fdbn.display.markup import choices, environment, overview
-from fdbn.log import Log
-from fdbn.space import MISSING
 from spi.result import Result
 
 TEMPLATES = Path(__file__).parent / "templates"
 SHOWN = 10
-# A state with more variables is described by how it departs from the commonest values.
 WHOLE_STATE = 10
 TESTS = {
     "move-together": "Variables change separately, once the state and the action are known.",
@@ -36,7 +31,6 @@ def result_html(result: Result) -> str:
 
 def _render(template: str, result: Result, **values: Any) -> str:
     summary, log = result.summary, result.log
-    usual = _commonest(log) if len(log.space) > WHOLE_STATE else {}
     actions = summary["change"]["actions"] if summary["change"] else []
     moved = sorted(actions, key=lambda row: -abs(row["policy"] - row["baseline"]))
     uses = sorted(summary["data"]["action_uses"].items(), key=lambda pair: pair[1])
@@ -47,26 +41,25 @@ def _render(template: str, result: Result, **values: Any) -> str:
             values,
             summary=summary,
             log=log,
-            usual=usual,
-            by_value=_by_value(usual),
             moved=moved[:SHOWN],
             unmoved=moved[SHOWN:],
             least_used=uses[:SHOWN],
-            unusual=lambda state: [(x, v) for x, v in state.items() if usual.get(x) != v],
+            situation=_situation,
             choices=lambda row: choices(list(row), row.values()),
         )
     )
 
 
-def _commonest(log: Log) -> dict[str, str]:
-    return {
-        variable.name: variable.labels[np.bincount(column[column != MISSING], minlength=1).argmax()]
-        for variable, column in zip(log.space.variables, log.state.T, strict=True)
-    }
-
-
-def _by_value(state: dict[str, str]) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
+def _situation(state: dict[str, str]) -> list[tuple[str, str]]:
+    """A state as (who, label) pairs. In a long one, variables with the same label go together."""
+    if len(state) <= WHOLE_STATE:
+        return list(state.items())
+    groups: dict[str, list[str]] = {}
     for name, label in state.items():
-        names.setdefault(label, []).append(name)
-    return names
+        groups.setdefault(label, []).append(name)
+    commonest = max(groups, key=lambda label: len(groups[label]))
+    rest = []
+    if len(groups[commonest]) > 2:
+        del groups[commonest]
+        rest = [("all others" if groups else "every variable", commonest)]
+    return [(", ".join(names), label) for label, names in groups.items()] + rest
