@@ -75,7 +75,7 @@ def graded_baseline(mdp: MDP, quality: float) -> Policy:
     target = worst + quality * (problem.start @ best.values - worst)
 
     def excess(log_sharpness: float) -> float:
-        return problem.value(policy(log_sharpness), DISCOUNT) - target
+        return float(problem.value(policy(log_sharpness), DISCOUNT) - target)
 
     # Where no choice matters, or quality is 0, there is no root and uniform is the answer.
     root = brentq(excess, -15, 25, xtol=1e-6) if excess(-15) < 0 < excess(25) else -np.inf

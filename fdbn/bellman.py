@@ -50,7 +50,7 @@ def policy_iteration(
 ) -> Plan:
     """The best policy that `step` can return, from `policy`. `step` maps Q to its best policy."""
     check_discount(discount)
-    values = np.zeros(len(problem.states))
+    values: Floats = np.zeros(len(problem.states))
     if policy is None:
         # A sweep costs far less than an evaluation, and a few of them save several of those.
         for _ in track(range(OPENING_SWEEPS), "Planning"):

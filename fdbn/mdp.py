@@ -56,6 +56,10 @@ class MDP:
     def tabular(self) -> Tabular:
         return tabulate(self.model, self.rewards, self.starts)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy for another process leaves out `tabular`, which is large and quick to rebuild."""
+        return {name: value for name, value in vars(self).items() if name != "tabular"}
+
     def reset(self, count: int, rng: np.random.Generator) -> Ints:
         """`count` start states (row, variable)."""
         return self.starts[rng.integers(len(self.starts), size=count)]
@@ -93,7 +97,8 @@ class MDP:
             self._episodes(np.arange(k, min(k + BATCH_EPISODES, episodes)), policy, horizon, rng)
             for k in batches
         ]
-        return Log(self.space, self.actions, *map(np.concatenate, zip(*parts, strict=True)))
+        columns: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        return Log(self.space, self.actions, *columns)
 
     def _episodes(
         self, episode: Ints, policy: Policy, horizon: int, rng: np.random.Generator

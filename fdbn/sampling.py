@@ -41,7 +41,7 @@ class Tables:
     def at(self, slots: Ints) -> Floats:
         """Every table's columns (column, row) at the codes `slots` (slot, row)."""
         out = np.empty((self.starts[-1], slots.shape[1]))
-        _look_up(*self.arrays, np.require(slots, CODE, "CW"), out)
+        _look_up(*self.arrays, np.require(slots, CODE, ["C", "W"]), out)
         return out
 
 
@@ -109,8 +109,8 @@ def _sample(
     for i in range(len(slots)):
         if not 0 <= actions[i] < len(orders):
             raise IndexError("An action's code is out of range.")
-        for x in range(n):
-            if not 0 <= slots[i, x] < sizes[x]:
+        for k in range(n):
+            if not 0 <= slots[i, k] < sizes[k]:
                 raise IndexError("A state's code is out of range.")
         for k in range(n):
             table = np.uint64(orders[actions[i], k])

@@ -144,7 +144,7 @@ class ContractionOperator(Operator):
         return self._contraction.forward(everywhere).T
 
     def push(self, weights: Floats) -> Floats:
-        return self._contraction.backward(np.require(weights.T, float, "CW"))[self._listed]
+        return self._contraction.backward(np.require(weights.T, float, ["C", "W"]))[self._listed]
 
     def chain(self, policy: Floats, discount: float) -> Chain:
         weights, exact = np.ascontiguousarray(policy.T), self._exact

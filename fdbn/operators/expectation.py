@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -86,6 +86,7 @@ def _state_by_state(
             chances, family = at((*cpd.parents, n + cpd.variable), cpd.table, batch)
             axis = {slot: k for k, slot in enumerate({*scope, *family}, start=1)}
             left, right, out = ([0, *map(axis.__getitem__, x)] for x in (scope, family, kept))
-            value, scope = np.einsum(value, left, chances, right, out), kept
+            operands: list[Any] = [value, left, chances, right, out]
+            value, scope = np.einsum(*operands), kept
         results.append(value)
     return np.concatenate(results)

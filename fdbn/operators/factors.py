@@ -45,7 +45,7 @@ class Factors:
             for action in actions:
                 uses[action].append(len(tables))
             slots.append(tuple(map(int, scope)))
-            tables.append(np.require(table, float, "CW").ravel())
+            tables.append(np.require(table, float, ["C", "W"]).ravel())
 
         for variable in range(n) if variables is None else variables:
             for cpd, actions in model.groups[variable].items():

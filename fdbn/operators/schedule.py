@@ -181,7 +181,8 @@ def schedule(
         new = [price for k, price in enumerate(prices) if (order, stages[: k + 1]) not in paid]
         return sum(p[0] for p in new), sum(p[1] for p in new), sum(p[2] for p in prices), stages
 
-    chosen, total, tables, buffer = [], 0.0, 0, 0
+    chosen: list[tuple[Stage, ...]] = []
+    total, tables, buffer = 0.0, 0, 0
     for factors in uses:
         best = extra(planner.stages(common, factors))
         if best[0] > WORTH_PLANNING:

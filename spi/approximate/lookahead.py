@@ -28,7 +28,7 @@ def _joint(marginals: Sequence[Floats], states: int) -> Floats:
     )
 
 
-def _weighed(table: Floats, marginals: list[Floats], tilt: bool) -> Floats:
+def _weighed(table: Floats, marginals: Sequence[Floats], tilt: bool) -> Floats:
     """The table's mean (1, state) and, with `tilt`, the marginals after weighing by the table."""
     states, cut = marginals[0].shape[1], len(marginals) // 2
     groups = marginals[:cut], marginals[cut:]
@@ -95,7 +95,8 @@ class Lookahead:
         self._places: dict[Hashable, int] = {}
         self._height = self._widest = 0
         self._plain_rows: list[int] = []
-        values, paid, going = [], [], []
+        values, paid = [], []
+        going: list[list[int]] = []
         for action, cpds in enumerate(model.cpds):
             firsts: dict[int, int] = {}
             for cpd in ancestry(cpds, range(n)):
@@ -118,7 +119,7 @@ class Lookahead:
                 firsts[n + x] + v for x, size in enumerate(self.space.sizes) for v in range(size)
             )
             values.append([*own, ONES])
-        self.values, self._going = np.array(values), np.array(going, dtype=int)
+        self.values, self._going = np.array(values), np.array(going, dtype=np.int64)
         self._tables = Tables(self.space.sizes, self._plain)
         self._tied = Ties(self.space, self._ties)
         products = np.full((len(paid), DEGREE), ONES)

@@ -59,7 +59,7 @@ class LookaheadPolicy(Policy):
         return np.concatenate([self.given(batch, self.q(batch)) for batch in batches])
 
     def covers(self, states: Ints) -> Bools:
-        return (self.support.baseline if self.support else super()).covers(states)
+        return self.support.baseline.covers(states) if self.support else super().covers(states)
 
     def given(self, states: Ints, q: Floats) -> Floats:
         """The probabilities (state, action), for a caller that already has `q` at `states`."""

@@ -1,5 +1,7 @@
 """Simulation against the exact dynamics."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -58,6 +60,12 @@ def test_states_are_found_in_small_and_large_batches(columns):
     assert np.array_equal(states[place], codes)
     assert np.array_equal(index.find(codes), place - 1)
     assert np.array_equal(index.find(codes[:9]), place[:9] - 1)
+
+
+def test_a_solved_world_can_be_sent_to_another_process():
+    mdp = domains.make("sysadmin")
+    log = mdp.simulate(2, 0)
+    assert np.array_equal(pickle.loads(pickle.dumps(mdp)).simulate(2, 0).state, log.state)
 
 
 def test_an_absurd_simulation_is_refused():
