@@ -82,7 +82,8 @@ def from_networks(networks: Mapping[Any, Any]) -> Model:
     """
     if not isinstance(networks, Mapping):
         raise InputError("Give the networks as a dict: {action: network}.")
-    nodes, edges = {}, {}
+    nodes = {}
+    edges: dict[str, tuple[float, ...]] = {}
     for action, network in networks.items():
         with blaming(f"The network of {str(action)!r}"):
             nodes[action] = _from_pgmpy(network)

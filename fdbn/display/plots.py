@@ -4,6 +4,7 @@ Without an `action` a plot covers all actions. Names are drawn as text, never as
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -22,8 +23,8 @@ from fdbn.model import Model
 CPD_ROWS = 48
 TICKS = 60
 NAMED_LINES = 10
-PLAIN = {"facecolor": "#f3f5f8", "edgecolor": "#b6bec9"}
-MARKED = {"facecolor": "#fde9d7", "edgecolor": structure.ORANGE}
+PLAIN: dict[str, Any] = {"facecolor": "#f3f5f8", "edgecolor": "#b6bec9"}
+MARKED: dict[str, Any] = {"facecolor": "#fde9d7", "edgecolor": structure.ORANGE}
 
 
 def plot_network(model: Model, action: object = None, ax: Axes | None = None) -> Axes:
@@ -42,7 +43,11 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
     ]  # fmt: skip
     for arc in arcs:
         colour, dashed, _ = structure.KINDS[arc.kind]
-        style = {"color": colour, "lw": 0.7 * arc.width, "ls": "--" if dashed else "-"}
+        style: dict[str, Any] = {
+            "color": colour,
+            "lw": 0.7 * arc.width,
+            "ls": "--" if dashed else "-",
+        }
         style |= {
             "arrowstyle": "-|>",
             "mutation_scale": 8,
@@ -67,9 +72,9 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
         if any(arc.kind == kind for arc in arcs)
     ]
     if any(marked):
-        keys.append(Patch(label="may respond to the action", **MARKED))  # type: ignore[arg-type]
+        keys.append(Patch(label="may respond to the action", **MARKED))
     if keys:
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0)}
         ax.legend(handles=keys, ncols=2, frameon=False, fontsize=8, **place)
     ax.set(xlim=(-0.6, 1.7), ylim=(n - 0.4, -1.4))
     ax.set_axis_off()
@@ -128,11 +133,11 @@ def plot_elimination(
             "such as k-meteorologists, and enough data for it to do so."
         )
     ax, named = ax or _axes(6.4, 4), len(histories) <= NAMED_LINES
-    style = {} if named else {"color": structure.BLUE, "alpha": 0.35, "lw": 1}
+    style: dict[str, Any] = {} if named else {"color": structure.BLUE, "alpha": 0.35, "lw": 1}
     for cpd in histories:
         seen, left = map(list, zip(*cpd.history, strict=True))
         end = max(seen[-1], 0 if cpd.counts is None else cpd.counts.sum())
-        ax.step([*seen, end], [*left, left[-1]], where="post", **style)  # type: ignore[arg-type]
+        ax.step([*seen, end], [*left, left[-1]], where="post", **style)
     if named:
         legend = ax.legend(ax.lines[-len(histories) :], [""] * len(histories), fontsize=8)
         for text, label in zip(legend.get_texts(), histories.values(), strict=True):

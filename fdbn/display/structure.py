@@ -23,7 +23,7 @@ KINDS = {
     "possible": (GREY, True, "possible, not chosen"),
 }
 POSSIBLE = 0.2
-DRAWN_ARCS = 400
+DRAWN_ARCS, DRAWN_RARE_ARCS = 400, 60
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def arcs(model: Model, action: int | None) -> list[Arc]:
     """The arcs of one action, set against the others, or of all actions together."""
     matrix, found = arc_matrix(model, action), []
     for x, groups in enumerate(model.groups):
-        users: dict[int, list[int]] = {s: [] for s in np.flatnonzero(matrix[:, x] >= POSSIBLE)}
+        possible = np.flatnonzero(matrix[:, x] >= POSSIBLE).tolist()
+        users: dict[int, list[int]] = {slot: [] for slot in possible}
         for cpd, actions in groups.items():
             for slot in cpd.parents:
                 users.setdefault(slot, []).extend(actions)
@@ -77,7 +78,10 @@ def arcs(model: Model, action: int | None) -> list[Arc]:
 
 def drawn(found: list[Arc]) -> list[Arc]:
     """As many arcs as a picture can hold, the likeliest first, and then in drawing order."""
-    kept = sorted(found, key=lambda arc: (-arc.probability, -len(arc.actions)))[:DRAWN_ARCS]
+    ranked = sorted(found, key=lambda arc: (-arc.probability, -len(arc.actions)))
+    # Arcs that few actions have can be so many that they would hide the usual ones.
+    kept = [arc for arc in ranked if arc.kind == "usual"][:DRAWN_ARCS]
+    kept += [arc for arc in ranked if arc.kind != "usual"][:DRAWN_RARE_ARCS]
     return sorted(kept, key=lambda arc: (arc.kind == "special", arc.probability))
 
 

@@ -57,7 +57,8 @@ def _files(path: Path) -> list[Path]:
 
 def _networks(files: list[Path]) -> tuple[dict[str, list[Node]], dict[str, str]]:
     """Each action's nodes, and the file that they are from."""
-    networks, sources = {}, {}
+    networks: dict[str, list[Node]] = {}
+    sources: dict[str, str] = {}
     for file in track(files, "Importing"):
         with blaming(file):
             limits.require(file.stat().st_size, FILE_BYTES, "bytes", "Use smaller tables.")

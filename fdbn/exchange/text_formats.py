@@ -72,7 +72,7 @@ def read_bif(content: bytes) -> list[Node]:
     declared = re.findall(r"\bvariable\s+([^\s{}]+)\s*\{[^{}]*\{([^{}]*)\}", source.text)
     states = once(((source.word(n), source.words(values)) for n, values in declared), "declaration")
     blocks = re.findall(r"\bprobability\s*\(([^()]*)\)\s*\{([^{}]*)\}", source.text)
-    return assemble(states, [_bif_node(source, *block, states) for block in blocks])
+    return assemble(states, [_bif_node(source, head, body, states) for head, body in blocks])
 
 
 def _bif_node(source: Source, header: str, body: str, states: States) -> Node:

@@ -1,8 +1,9 @@
-"""Wall time of display, report and export, each in a new process, imports included.
+"""Wall and CPU time of display, report and export, each in a new process, imports included.
 
 python tests/benchmarks/display_speed.py [SEPSIS_FOLDER]
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -25,9 +26,9 @@ JOBS = {
 
 
 def seconds(arguments, folder):
-    start = time.perf_counter()
+    start, used = time.perf_counter(), sum(os.times()[2:4])
     subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    return f"{time.perf_counter() - start:5.2f} s, CPU {sum(os.times()[2:4]) - used:5.2f} s"
 
 
 def measure(name, result):
@@ -40,7 +41,7 @@ def measure(name, result):
             jobs[f"export {form}"] = f"-m spi.cli export model.fdbn --out n --format {form}".split()
             jobs[f"import {form}"] = ["-m", "spi.cli", "import", "n", "--out", "back.fdbn"]
         for job, arguments in jobs.items():
-            print(f"{name:12} {job:28} {seconds(arguments, folder):5.2f} s", flush=True)
+            print(f"{name:12} {job:28} {seconds(arguments, folder)}", flush=True)
 
 
 if __name__ == "__main__":
