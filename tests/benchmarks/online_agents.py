@@ -127,9 +127,7 @@ def variants(bench):
         bench.many(domain, "thompson", 5, horizon=20)
     for agent in ("factored-rmax", "lse-rmax"):
         bench.many(STOCK, agent, 5, min_count=20, receding=False)
-    for phases in (None, 4):
-        options = {"learner": "ssla", "min_count": 30, "regular_phases": phases}
-        bench.many(SYSADMIN, "lse-rmax", 3, steps=20000, every=5000, **options)
+    bench.many(SYSADMIN, "lse-rmax", 3, steps=20000, every=5000, learner="ssla", min_count=30)
 
 
 def long(bench):
