@@ -31,7 +31,8 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
     """The two slices. A thicker arc is more probable, and orange marks what actions change."""
     code, n = structure.chosen_action(model, action), len(model.space)
     ax = ax or _axes(6, 1.6 + 0.27 * n)
-    marked, arcs = structure.marked(model, code), structure.drawn(structure.arcs(model, code))
+    found = structure.arcs(model, code)
+    marked, arcs = structure.marked(model, code), structure.drawn(found)
     boxes = [
         ax.text(
             step, x, short(name), ha="left" if step else "right", va="center", size=9,
@@ -78,7 +79,8 @@ def plot_network(model: Model, action: object = None, ax: Axes | None = None) ->
         ax.legend(handles=keys, ncols=2, frameon=False, fontsize=8, **place)
     ax.set(xlim=(-0.6, 1.7), ylim=(n - 0.4, -1.4))
     ax.set_axis_off()
-    ax.set_title(_under("Network", action), parse_math=False)
+    rest = f"\n{len(found) - len(arcs):,} more arcs are not drawn" * (len(found) > len(arcs))
+    ax.set_title(_under("Network", action) + rest, parse_math=False)
     return ax
 
 

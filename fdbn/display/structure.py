@@ -102,7 +102,7 @@ def influence(model: Model, variable: int) -> str:
     """Which actions change a variable's CPD, in words."""
     groups, odd = model.groups[variable].values(), exceptions(model, variable)
     if not odd:
-        return "none"
+        return "none found"
     if len(odd) < len(model.actions):
         return f"differs under {listing((model.actions[a] for a in odd), 4)}"
     if len(groups) == len(model.actions):
