@@ -123,28 +123,28 @@ def _table(model: "Model", action: str, name: str, most: int = 64) -> str:
     """One CPD's rows: all of them, or the `most` with the most data."""
     from textwrap import indent
 
-    import numpy as np
     import pandas as pd
 
     from fdbn.cpd import Doubt
+    from fdbn.display.pages import DOUBTS
+    from fdbn.display.tables import excerpt
     from fdbn.errors import listing
 
     cpd, space = model.factor(action, name), model.space
-    seen = np.zeros(len(cpd.table), int) if cpd.counts is None else cpd.counts.sum(axis=1)
-    rows = np.sort(np.argsort(-seen, kind="stable")[:most])
-    codes = np.zeros((len(rows), len(cpd.parents)), dtype=int)
-    if cpd.parents:
-        codes = np.stack(np.unravel_index(rows, space.shape(cpd.parents)), axis=1)
+    shown = excerpt(space, cpd, most)
+    rows = shown.rows
     labels = [f"P({label})" for label in space.variables[cpd.variable].labels]
-    parts = [space.frame(codes, cpd.parents), pd.DataFrame(cpd.table[rows], columns=labels)]
+    parts = [
+        pd.DataFrame(shown.labels, columns=list(model.parents(action, name))),
+        pd.DataFrame(cpd.table[rows], columns=labels),
+    ]
     if cpd.counts is not None:
-        parts.append(pd.DataFrame({"count": seen[rows]}))
+        parts.append(pd.DataFrame({"count": cpd.counts[rows].sum(axis=1)}))
     if cpd.doubt is not None:
-        words = {Doubt.NONE: "yes", Doubt.FEW_DATA: "few data", Doubt.DISAGREEMENT: "disputed"}
-        parts.append(pd.DataFrame({"known": [words[Doubt(d)] for d in cpd.doubt[rows]]}))
+        parts.append(pd.DataFrame({"known": [DOUBTS[Doubt(d)] for d in cpd.doubt[rows]]}))
     lines = [pd.concat(parts, axis=1).to_string(index=False, float_format="{:.3f}".format)]
-    if len(rows) < len(seen):
-        lines.append(f"and {len(seen) - len(rows):,} more rows")
+    if len(rows) < len(cpd.table):
+        lines.append(f"and {len(cpd.table) - len(rows):,} more rows")
     candidates = model.candidates(action, name)
     if len(candidates) > 1:
         lines.append("in play: " + listing((f"({', '.join(c)})" for c in candidates), 6))
