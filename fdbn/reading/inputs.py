@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fdbn.errors import InputError, listing, unknown
+from fdbn.labels import label_key
 from fdbn.log import Log
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import minari
@@ -64,8 +65,9 @@ def read_inputs(
         listed_actions.variable = Variable("action", baseline.actions)
     elif baseline is not None and not _is_uniform(baseline):
         table = PolicyTable(baseline, "the baseline", draft.names, draft.actions, draft.unused)
+        covered = set(map(label_key, table.chances))
         for action in draft.sure_actions:
-            if action not in table.chances:
+            if label_key(action) not in covered:
                 raise table.lacks(action, "the log")
         for name, column in table.state.items():
             listings[name].columns.append(column)

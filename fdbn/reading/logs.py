@@ -94,7 +94,8 @@ class LogTable:
         if not len(self._transitions.rows):
             raise InputError(
                 f"{self.origin.name} has no transitions. {' '.join(self.origin.notes)} A "
-                "transition needs an action and a next state: check --action, --episode and --step."
+                "transition needs an action and a next state: check --action, --episode and "
+                "--step. If nothing follows a decision, give it 1 in a column 'terminated'."
             )
         requests = bins.requests(self._options.bins, self.names)
         if not roles.chosen:

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fdbn import limits
 from fdbn.arrays import Bools, Floats
 from fdbn.labels import truth
 from fdbn.reading.column import Column
@@ -18,6 +19,7 @@ GAP_WORDS = (
 )
 ANY_GAP_WORD = f"{GAP_WORDS}|(?i:none|missing|-|--|–|—)"
 
+_CORRECT = "Correct it, or leave the cell empty."
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 
 
@@ -124,11 +126,21 @@ def without_given(column: Column, words: Iterable[str]) -> Column:
     return without_words(column, found)
 
 
-def numbers(column: Column, fix: str = "Correct it, or leave the cell empty.") -> Floats:
+def numbers(column: Column, fix: str = _CORRECT) -> Floats:
     """A finite number for each value. Anything else is an error."""
     values = parse(column)
     if not np.isfinite(values).all():
         raise column.fault(~np.isfinite(values), f"is not a finite number. {fix}")
+    return values
+
+
+def amounts(column: Column, fix: str = _CORRECT) -> Floats:
+    """A reward for each value: a number small enough that sums of its square stay finite."""
+    values = numbers(column, fix)
+    if (huge := np.abs(values) > limits.REWARD).any():
+        raise column.fault(
+            huge, f"is too large: the limit is {limits.REWARD:g}. Give rewards in a larger unit."
+        )
     return values
 
 
@@ -152,7 +164,8 @@ def flags(column: Column) -> Bools:
     column = without_gap_words(column)
     values = truths(column)
     if np.isnan(values).any():
-        other = np.isnan(values) & ~np.isin(parse(column), (0, 1))
+        values = np.where(np.isnan(values), parse(column), values)
+    if (other := ~np.isin(values, (0, 1))).any():
         raise column.fault(other, "is neither true nor false. Write 1 or 0.")
     sentence = f"Took {{}} of {column.name!r} as false."
     column.origin.count((column.codes < 0).sum(), "empty cell", sentence)

@@ -52,7 +52,7 @@ class PolicyTable:
         self._ignored = [column for column in others if not _could_be_chances(column)]
         self._unlogged = [column for column in others if column not in self._ignored]
         taken = [c for c in table.columns if c in known or c in self._unlogged]
-        self.chances = {known.get(column, column.name): column for column in taken}
+        self.chances = {_label(known.get(c, c.name), c.name): c for c in taken}
         if not taken:
             raise table.lacks(actions[0] if actions else "an action", _FORM)
         if len({label_key(label) for label in self.chances}) < len(taken):
@@ -101,11 +101,19 @@ class PolicyTable:
         fix = "Correct the row."
         if self._unlogged:
             names = listing(repr(column.name) for column in self._unlogged)
-            fix += f" The sum takes in {names}, as the log has no such state variable."
+            fix = (
+                f"The sum takes in {names}, as the log has no such state variable. If the policy "
+                "depends on it, add it to the log. If it is an action, correct the row."
+            )
         return InputError(
             f"{self.origin.at(row)}{f' ({state})' if state else ''}: "
             f"the probabilities sum to {total:.6g}, not {scale}. {fix}"
         )
+
+
+def _label(logged: str, header: str) -> str:
+    """An action as the log spells it or, for a number, in the shorter spelling: 1 and not 1.0."""
+    return min(logged, header, key=len) if label_key(logged) == label_key(header) else logged
 
 
 def _could_be_chances(column: Column) -> bool:

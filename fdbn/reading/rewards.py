@@ -11,7 +11,7 @@ from fdbn.reading.actions import joined
 from fdbn.reading.column import Column
 from fdbn.reading.keyed import keyed_rows, stray
 from fdbn.reading.names import fold, next_names
-from fdbn.reading.numbers import flags, numbers, parse, truths
+from fdbn.reading.numbers import amounts, flags, parse, truths
 from fdbn.reading.roles import ENDINGS
 from fdbn.reading.sources import Source, load_table
 from fdbn.rewards import Rewards, Term
@@ -96,7 +96,7 @@ class RewardTable:
         """The rewards (row, 1), and beside them the chances of termination if they are given."""
         fix = "Write the reward, even where it is 0."
         self._reward.require_filled(fix)
-        parts = [self._reward.spread(numbers(self._reward, fix), np.nan)]
+        parts = [self._reward.spread(amounts(self._reward, fix), np.nan)]
         if self._terminated:
             parts.append(_chances_of_ending(self._terminated))
         return np.stack(parts, axis=1)

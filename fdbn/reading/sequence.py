@@ -9,7 +9,7 @@ from fdbn.arrays import Bools, Floats, Ints
 from fdbn.errors import InputError
 from fdbn.labels import label_key
 from fdbn.reading.column import Column, small
-from fdbn.reading.numbers import flags, numbers, without_gap_words, without_words
+from fdbn.reading.numbers import amounts, flags, without_gap_words, without_words
 from fdbn.reading.roles import Roles
 from fdbn.reading.steps import clocks, stride
 from fdbn.space import MISSING
@@ -61,8 +61,6 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
     closed = order.linked & np.roll(~acted, -1)
     ended = terminated | truncated
     linked = closed | (order.linked & ~ended)
-    if panel:
-        terminated = terminated | (closed & np.roll(terminated, -1))
     if roles.episode:
         restarts = (ended & ~last & np.roll(acted, -1)).sum()
         origin.count(
@@ -72,7 +70,9 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
     reward = np.full(len(rows), np.nan)
     if roles.reward:
         column = without_gap_words(roles.reward)
-        reward = column.spread(numbers(column), np.nan)[rows]
+        reward = column.spread(amounts(column), np.nan)[rows]
+    if panel:
+        terminated = terminated | (closed & np.roll(_closes(terminated, acted, last, reward), -1))
     if late_reward:
         reward = np.where(linked, np.roll(reward, -1), np.nan)
         origin.note("Moved each reward one row up, to the decision that earned it.")
@@ -107,6 +107,18 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
         openings=rows[first],
         closings=rows[last],
     )
+
+
+def _closes(terminated: Bools, acted: Bools, last: Bools, reward: Floats) -> Bools:
+    """The closing rows that carry the flag of the decision above them.
+
+    Where flags are mostly on decisions, a flagged row that has a reward, or another row below it,
+    is a decision whose action is empty.
+    """
+    idle = terminated & ~acted
+    if (terminated & acted).sum() > idle.sum():
+        return idle & last & np.isnan(reward)
+    return idle
 
 
 def _check_on_time(column: Column, opening: Floats, idle: Floats) -> None:

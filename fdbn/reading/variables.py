@@ -72,15 +72,18 @@ def unite(
 ) -> Variable:
     """The variable that has the `known` labels, in their order, and those in the columns.
 
-    A label is shown as `known` has it, or else in the log's shortest spelling.
+    A label is shown as `known` has it, or else in the log's shortest spelling. A number takes its
+    shortest in any table, as a program may have saved the log's 1 as 1.0.
     """
-    spellings = list(known)
+    spellings: list[str] = []
     for columns in (logged, listed):
         for column in columns:
             fix = "Bin it with --bins, or leave it out with --state."
             require_few(column, limits.VALUES, "distinct values", fix)
         texts = {text for column in columns for text in labels_of(column)}
         spellings += sorted(texts, key=lambda text: (len(text), text))
+    shortest = {label_key(text): text for text in sorted(spellings[::-1], key=len, reverse=True)}
+    spellings = [*known, *(shortest[label_key(text)] for text in spellings)]
     # TRUE beside 1 is one value, but only in a variable that is nothing but true or false.
     two_valued = {truth(text) for text in spellings} == {True, False}
     key = truth if two_valued else label_key

@@ -159,3 +159,24 @@ def test_parents(tmp_path):
         path.write_text(text)
         with pytest.raises(InputError, match=message):
             read_parents(path)
+
+
+def test_a_number_is_shown_in_its_shortest_spelling(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("episode,x,action\n0,0.0,1.0\n0,1.0,2.0\n0,1.0,\n")
+    log = read_inputs(path, table("x,2,1 0,0.5,0.5 1,0.5,0.5")).log
+    assert (log.space.variables[0].labels, log.actions) == (("0", "1"), ("2", "1"))
+    assert log.action.tolist() == [1, 0]
+
+
+def test_flags_take_a_decimal_comma(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("x;action;reward;next_x;terminated\na;go;0,5;b;0,0\nb;go;1,5;a;1,0\n")
+    assert read_inputs(path).log.terminated.tolist() == [False, True]
+
+
+def test_rewards_that_would_overflow_are_refused():
+    with pytest.raises(InputError, match=r"column 'reward'.*too large"):
+        read_inputs(LOG, rewards=table("action,reward go,1 stay,-1e200"))
+    with pytest.raises(InputError, match=r"column 'reward'.*too large"):
+        read_inputs(table("x,action,reward,next_x a,go,1e200,b"))
