@@ -19,6 +19,10 @@ class Term:
         """The row of the table that applies to one action."""
         return self.table[action if len(self.table) > 1 else 0]
 
+    def columns(self, space: Space) -> list[str]:
+        """What the term depends on, by the names of a reward table's columns."""
+        return ["action"] * (len(self.table) > 1) + list(map(space.slot_name, self.slots))
+
     def at(self, space: Space, slots: Ints, actions: Ints) -> Floats:
         """The term's value for each transition (row, slot)."""
         return self.table[actions if len(self.table) > 1 else 0, space.rows(self.slots, slots)]

@@ -14,6 +14,8 @@ from fdbn.policy import Policy
 from fdbn.reward_learning import RewardLearner
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING
+from spi.empty_rewards import settled
+from spi.endings import reconciled
 from spi.safety.behaviour import EstimatedBaseline
 from spi.safety.logged import LoggedBehaviour
 
@@ -49,7 +51,10 @@ class Job:
         discount: float,
         seed: int,
     ) -> "Job":
-        _check(log, rewards)
+        if rewards is None:
+            log = settled(log)
+        else:
+            log, rewards = reconciled(log, rewards)
         rng = np.random.default_rng(seed)
         learner.start(log.space, log.actions)
         learner.update(log)
@@ -78,24 +83,6 @@ def start_states(log: Log, rng: np.random.Generator) -> Ints:
         seen = seen[seen != MISSING]
         starts[gaps, x] = rng.choice(seen, gaps.sum()) if len(seen) else 0
     return starts
-
-
-def _check(log: Log, rewards: Rewards | None) -> None:
-    n = len(log.space)
-    if rewards is None:
-        if np.isnan(log.reward).all():
-            raise InputError(
-                f"{log.source} has no rewards. Name its reward column with --reward, "
-                "or give a reward table with --rewards."
-            )
-    elif (log.next_state[log.terminated] == MISSING).all(axis=1).any() and any(
-        slot >= n for term in rewards.ends for slot in term.slots
-    ):
-        raise InputError(
-            f"The reward table ends episodes by their next state, but {log.source} does not show "
-            "the states that its episodes ended in. Add a closing row to each episode, or leave "
-            "out --rewards to learn rewards and termination from the log."
-        )
 
 
 def _check_coverage(baseline: Policy, world: MDP) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from fdbn.errors import listing
 from fdbn.policy import Policy
-from fdbn.rewards import Term
 from spi.account import change, usual_values, visited
 from spi.job import Job
 from spi.result import Result
@@ -26,7 +25,7 @@ def conclude(job: Job, verdict: str, reason: str, policy: Policy | None, **figur
         "baseline": "estimated" if job.logged else "given",
         "rewards": "given" if given else "learned",
         "termination": _termination(job),
-        "reward_terms": [names for t in job.learned.rewards.terms if (names := _columns(job, t))],
+        "reward_terms": [c for t in job.learned.rewards.terms if (c := t.columns(log.space))],
         "known_share": float(share @ job.model.known(states).mean(axis=1)),
         "change": change(log, job.baseline, policy) if policy else None,
         "data": {
@@ -46,13 +45,10 @@ def conclude(job: Job, verdict: str, reason: str, policy: Policy | None, **figur
 
 
 def _termination(job: Job) -> str:
-    if job.rewards.given and job.rewards.given.ends:
-        return "given"
-    return "learned" if job.learned.rewards.ends else "none"
-
-
-def _columns(job: Job, term: Term) -> list[str]:
-    return ["action"] * (len(term.table) > 1) + list(map(job.log.space.slot_name, term.slots))
+    given = job.rewards.given.ends if job.rewards.given else ()
+    if len(job.learned.rewards.ends) > len(given):
+        return "learned"
+    return "given" if given else "none"
 
 
 def _limits(summary: dict[str, Any]) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from fdbn.arrays import Bools, Floats, Ints
 from fdbn.log import Log
 from fdbn.reward_learning.delay import delayed
+from fdbn.reward_learning.gaps import hidden_at_endings
 from fdbn.reward_learning.regression import Fit, Sample, Scope
 from fdbn.reward_learning.search import MAX_CELLS, Search
 from fdbn.rewards import Rewards, Term
@@ -56,27 +57,36 @@ class RewardLearner:
         if self._reward:
             terms = tuple(map(self._term, self._reward.scopes, self._reward.tables(rng)))
         if self._end:
-            ends = (self._chance(self._end.scopes, self._end.tables(rng)),)
+            ends = (*ends, self._chance(self._end.scopes, self._end.tables(rng)))
         return Rewards(terms, ends)
 
     def _refit(self) -> None:
         self._fitted = len(self._logs)
-        actions, slots, reward, ended = (
+        actions, slots, reward, first, ended = (
             np.concatenate([getattr(log, name) for log in self._logs])
-            for name in ("action", "slots", "reward", "terminated")
+            for name in ("action", "slots", "reward", "first", "terminated")
         )
         rows = _thinned(len(actions), FIT_ROWS)
         codes = np.column_stack([actions[rows].astype(CODE), slots[rows]])
         reward, ended = reward[rows], ended[rows]
-        n = len(self.space)
-        if (codes[ended, 1 + n :] == MISSING).all(axis=1).any():
-            # The log does not say where episodes ended, so the next state would hide those rows.
-            codes[:, 1 + n :] = 0
+        open_ = self._left_open(codes)
+        # Where the log does not say how episodes ended, the next value would hide those rows.
+        hidden = hidden_at_endings(codes[:, 1:], first[rows], ended)
+        codes[:, 1 + len(self.space) + np.flatnonzero(hidden)] = 0
         paid = ~np.isnan(reward)
         if self.given is None and paid.any():
             self._reward = self._fit(codes[paid], reward[paid], self._reward, joined=False)
-        if not (self.given and self.given.ends) and ended.any():
-            self._end = self._fit(codes, ended.astype(float), self._end, joined=True)
+        if ended[open_].any():
+            self._end = self._fit(codes[open_], ended[open_].astype(float), self._end, joined=True)
+
+    def _left_open(self, codes: Ints) -> Bools:
+        """The rows that the given tables cannot end. If the log ends some, it has another cause."""
+        if self.given is None:
+            return np.ones(len(codes), dtype=bool)
+        slots = codes[:, 1:]
+        used = [slot for end in self.given.ends for slot in end.slots]
+        whole = (slots[:, used] != MISSING).all(axis=1)
+        return whole & (self.given.survival(self.space, slots.clip(0), codes[:, 0]) == 1)
 
     def _fit(self, codes: Ints, target: Floats, last: Fit | None, joined: bool) -> Fit:
         """Search for the tables, unless those of the `last` fit still explain everything."""
