@@ -17,6 +17,7 @@ def conclude(job: Job, verdict: str, reason: str, policy: Policy | None, **figur
     log, given = job.log, job.rewards.given
     states, share = visited(log)
     uses = np.bincount(log.action, minlength=len(log.actions))
+    terms = [term.columns(log.space) for term in job.learned.rewards.terms]
     summary = {
         "verdict": verdict,
         "reason": reason,
@@ -25,7 +26,9 @@ def conclude(job: Job, verdict: str, reason: str, policy: Policy | None, **figur
         "baseline": "estimated" if job.logged else "given",
         "rewards": "given" if given else "learned",
         "termination": _termination(job),
-        "reward_terms": [c for t in job.learned.rewards.terms if (c := t.columns(log.space))],
+        "reward_terms": [
+            names for k, names in enumerate(terms) if names and names not in terms[:k]
+        ],
         "known_share": float(share @ job.model.known(states).mean(axis=1)),
         "change": change(log, job.baseline, policy) if policy else None,
         "data": {

@@ -82,7 +82,9 @@ def unite(
             require_few(column, limits.VALUES, "distinct values", fix)
         texts = {text for column in columns for text in labels_of(column)}
         spellings += sorted(texts, key=lambda text: (len(text), text))
-    shortest = {label_key(text): text for text in sorted(spellings[::-1], key=len, reverse=True)}
+    shortest: dict[str, str] = {}
+    for text in sorted(spellings, key=len):
+        shortest.setdefault(label_key(text), text)
     spellings = [*known, *(shortest[label_key(text)] for text in spellings)]
     # TRUE beside 1 is one value, but only in a variable that is nothing but true or false.
     two_valued = {truth(text) for text in spellings} == {True, False}

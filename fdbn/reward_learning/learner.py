@@ -1,6 +1,8 @@
 """The reward and the chance of termination, each as a sum of small tables.
 
-The regression's columns are the action, then the slots: column c + 1 is slot c.
+The regression's columns are the action, then the slots: column c + 1 is slot c. A last one says
+whether the step ended the episode. Without it, an outcome that is paid once at the end would pass
+for a wage, and a longer episode would seem to earn more.
 """
 
 from collections.abc import Iterable
@@ -30,9 +32,11 @@ class RewardLearner:
         self, space: Space, actions: tuple[str, ...], given: Rewards | None = None
     ) -> None:
         self.space, self.actions, self.given = space, actions, given
-        self._sizes = (len(actions), *space.sizes, *space.sizes)
+        self._sizes = (len(actions), *space.sizes, *space.sizes, 2)
+        self._ending = len(self._sizes) - 1
         self._logs: list[Log] = []
         self._reward: Fit | None = None
+        self._plain: Fit | None = None
         self._end: Fit | None = None
         self._fitted = 0
 
@@ -54,10 +58,14 @@ class RewardLearner:
         if self._fitted < len(self._logs):
             self._refit()
         terms, ends = (self.given.terms, self.given.ends) if self.given else ((), ())
-        if self._reward:
-            terms = tuple(map(self._term, self._reward.scopes, self._reward.tables(rng)))
+        tables = self._reward.tables(rng) if self._reward else []
+        chance: Floats = np.zeros(1)
         if self._end:
-            ends = (*ends, self._chance(self._end.scopes, self._end.tables(rng)))
+            chance = self._chance(self._end.scopes, self._end.tables(rng))
+            ends = (*ends, self._term(self._causes, chance))
+        if self._reward:
+            pairs = zip(self._reward.scopes, tables, strict=True)
+            terms = tuple(self._expected(scope, table, chance) for scope, table in pairs)
         return Rewards(terms, ends)
 
     def _refit(self) -> None:
@@ -74,10 +82,22 @@ class RewardLearner:
         hidden = hidden_at_endings(codes[:, 1:], first[rows], ended)
         codes[:, 1 + len(self.space) + np.flatnonzero(hidden)] = 0
         paid = ~np.isnan(reward)
-        if self.given is None and paid.any():
-            self._reward = self._fit(codes[paid], reward[paid], self._reward, joined=False)
         if ended[open_].any():
             self._end = self._fit(codes[open_], ended[open_].astype(float), self._end, joined=True)
+        if self.given is None and paid.any():
+            self._reward = self._fit_reward(codes[paid], reward[paid], ended[paid])
+
+    def _fit_reward(self, codes: Ints, reward: Floats, ended: Bools) -> Fit:
+        """Tables over the transition and, unless those explain everything, over its ending too."""
+        fit = self._plain = self._fit(codes, reward, self._plain, joined=False)
+        if fit.exact or ended.all() or not ended.any():
+            return fit
+        codes = np.column_stack([codes, ended.astype(CODE)])
+        fit = self._fit(codes, reward, fit, joined=False)
+        # The log may be too small to show an outcome. The draws must allow for one all the same.
+        outcomes = ((self._ending,), (0, self._ending))
+        lacking = [s for s in outcomes if s not in fit.scopes and not fit.exact]
+        return self._fit_scopes(codes, reward, (*fit.scopes, *lacking), fit.ratio)
 
     def _left_open(self, codes: Ints) -> Bools:
         """The rows that the given tables cannot end. If the log ends some, it has another cause."""
@@ -97,10 +117,12 @@ class RewardLearner:
                 return fit
 
         def allowed(scopes: Iterable[Scope]) -> bool:
-            return not joined or sample.size(_union(scopes)) <= MAX_CELLS
+            tied = [self._averaged(scope) for scope in scopes if self._ending in scope]
+            merged = [_union(scopes)] if joined else tied
+            return all(sample.size(scope) <= MAX_CELLS for scope in merged)
 
         rows = _usable(codes, range(codes.shape[1]))
-        sample = Sample.of(_filled(codes[rows]), self._sizes, target[rows])
+        sample = Sample.of(_filled(codes[rows]), self._sizes[: codes.shape[1]], target[rows])
         if len(sample.count) > SEARCH_ROWS:
             sample = sample.take(_thinned(len(sample.count), SEARCH_ROWS))
         found = Search(sample, allowed).run(last.scopes if last and not last.exact else ((),))
@@ -116,19 +138,40 @@ class RewardLearner:
         # Blanking the other columns lets equal rows merge.
         kept = np.zeros_like(codes[rows])
         kept[:, columns] = _filled(codes[rows][:, columns])
-        return Fit(Sample.of(kept, self._sizes, target[rows]), scopes, ratio)
+        return Fit(Sample.of(kept, self._sizes[: codes.shape[1]], target[rows]), scopes, ratio)
 
     def _term(self, scope: Scope, table: Floats) -> Term:
         slots = tuple(column - 1 for column in scope if column)
         return Term(slots, table.reshape(-1, self.space.count(slots)))
 
-    def _chance(self, scopes: tuple[Scope, ...], tables: list[Floats]) -> Term:
+    @property
+    def _causes(self) -> Scope:
+        """The columns that the learned chance of ending depends on."""
+        return _union(self._end.scopes) if self._end else ()
+
+    def _chance(self, scopes: tuple[Scope, ...], tables: list[Floats]) -> Floats:
         """The sum of the tables as one table of probabilities."""
         union = _union(scopes)
         total = np.zeros([self._sizes[column] for column in union])
         for scope, table in zip(scopes, tables, strict=True):
-            total += table.reshape([self._sizes[c] if c in scope else 1 for c in union])
-        return self._term(union, total.clip(0, 1))
+            total += self._spread(table, scope, union)
+        return total.clip(0, 1)
+
+    def _expected(self, scope: Scope, table: Floats, chance: Floats) -> Term:
+        """A reward table as a term. One over the ending is averaged by the `chance` of that."""
+        if self._ending not in scope:
+            return self._term(scope, table)
+        union = self._averaged(scope)
+        going, ending = (self._spread(half, scope[:-1], union) for half in table.reshape(-1, 2).T)
+        chance = self._spread(chance, self._causes, union)
+        return self._term(union, going + chance * (ending - going))
+
+    def _averaged(self, scope: Scope) -> Scope:
+        """The columns of a table over `scope`, once the ending gives way to its causes."""
+        return _union([scope[:-1], self._causes])
+
+    def _spread(self, table: Floats, scope: Scope, union: Scope) -> Floats:
+        return table.reshape([self._sizes[c] if c in scope else 1 for c in union])
 
 
 def _union(scopes: Iterable[Scope]) -> Scope:

@@ -103,3 +103,21 @@ def test_cells_that_are_empty_at_random_do_not_cost_the_table(seed):
     log[cells.columns] = cells.mask(np.random.default_rng(seed).random(cells.shape) < 0.15)
     found = summary(log, COSTS.assign(terminated=[0, 1]))
     assert found["baseline_value"] == pytest.approx((0.75 - 25) * LIFE, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_noisy_outcome_is_not_taken_for_a_wage(seed):
+    """Both actions earn the same outcome in the end, so putting the end off gains nothing."""
+    rng, rows, episode = np.random.default_rng(seed), [], 0
+    while episode < 200:
+        fast = rng.random() < 0.5
+        ends = rng.random() < (0.25 if fast else 0.1)
+        rows.append((episode, "up", "fast" if fast else "slow", ends * rng.normal(1, 2), ends))
+        episode += ends
+    log = pd.DataFrame(rows, columns=["episode", "pump", "action", "reward", "terminated"])
+    result = spi.improve(log, "uniform", discount=0.95)
+    assert result.policy.probabilities(log.head(1))["fast"].item() >= 0.5
+    ending = log.terminated.mean()
+    outcome = log.reward[log.terminated].mean()
+    expected = ending * outcome / (1 - 0.95 * (1 - ending))
+    assert result.summary["baseline_value"] == pytest.approx(expected, rel=0.05)
