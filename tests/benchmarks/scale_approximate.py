@@ -20,8 +20,8 @@ from spi.folder import load_policy
 
 
 def large():
-    print("| machines | log | best rule of thumb | new policy | verdict | seconds | peak MiB |")
-    print("|---|---|---|---|---|---|---|")
+    print("| machines | log | best rule of thumb | new policy | verdict | s | CPU s | peak MiB |")
+    print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         fifty, own = random_network(), Path(folder) / "log.csv"
         fifty.simulate(500, seed=0).frame().to_csv(own, index=False)
@@ -36,7 +36,8 @@ def large():
             verdict = pd.read_json(out / "summary.json", typ="series").verdict
             print(
                 f"| {len(world.space)} | {true_return(world, world.baseline)[0]:.0f} | {rule:.0f} "
-                f"| {mean:.0f} ± {error:.0f} | {verdict} | {run.seconds:.0f} | {run.peak:.0f} |",
+                f"| {mean:.0f} ± {error:.0f} | {verdict} | {run.seconds:.0f} "
+                f"| {run.cpu:.0f} | {run.peak:.0f} |",
                 flush=True,
             )
 

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 from default_learner import greedy_bic
 
+from fdbn.model import Model
+
 DISCOUNT = 0.99
 
 
@@ -111,17 +113,14 @@ def _ready_tensor(world):
     """QuantEcon's problem. Building its tensor is not timed."""
     from quantecon.markov import DiscreteDP
 
-    from fdbn import limits
-
-    allowed, limits.TENSOR_CELLS = limits.TENSOR_CELLS, 2**31
-    try:
-        tensor = world.model.transition_tensor()
-    finally:
-        limits.TENSOR_CELLS = allowed
+    model, size = world.model, world.space.size
+    tensor = np.empty((size, len(model.actions), size))
+    for k, (action, cpds) in enumerate(zip(model.actions, model.cpds, strict=True)):
+        tensor[:, k] = Model(model.space, (action,), (cpds,)).transition_tensor()[0]
     # As a list of state-action pairs, its product is one matrix-vector call.
-    actions, states = np.divmod(np.arange(tensor.shape[0] * tensor.shape[1]), tensor.shape[1])
-    rewards = world.tabular.rewards.T.ravel()
-    return DiscreteDP(rewards, tensor.reshape(len(states), -1), DISCOUNT, states, actions)
+    states, actions = np.divmod(np.arange(size * len(model.actions)), len(model.actions))
+    rewards = world.tabular.rewards.ravel()
+    return DiscreteDP(rewards, tensor.reshape(-1, size), DISCOUNT, states, actions)
 
 
 def solve(world):
