@@ -90,13 +90,16 @@ class RewardLearner:
     def _fit_reward(self, codes: Ints, reward: Floats, ended: Bools) -> Fit:
         """Tables over the transition and, unless those explain everything, over its ending too."""
         fit = self._plain = self._fit(codes, reward, self._plain, joined=False)
-        if fit.exact or ended.all() or not ended.any():
+        likely: list[Scope] = [(column,) for column in range(1 + len(self.space))]
+        if not fit.exact and ended.any() and not ended.all():
+            codes = np.column_stack([codes, ended.astype(CODE)])
+            fit = self._fit(codes, reward, fit, joined=False)
+            likely += [(self._ending,), (0, self._ending)]
+        if fit.exact:
             return fit
-        codes = np.column_stack([codes, ended.astype(CODE)])
-        fit = self._fit(codes, reward, fit, joined=False)
-        # The log may be too small to show an outcome. The draws must allow for one all the same.
-        outcomes = ((self._ending,), (0, self._ending))
-        lacking = [s for s in outcomes if s not in fit.scopes and not fit.exact]
+        # Noise may hide an action's cost, a variable's worth or an outcome. The draws must allow
+        # for them all the same.
+        lacking = [scope for scope in likely if scope not in fit.scopes]
         return self._fit_scopes(codes, reward, (*fit.scopes, *lacking), fit.ratio)
 
     def _left_open(self, codes: Ints) -> Bools:

@@ -8,6 +8,7 @@ settings in turn, and i as the seed of both the world and the log.
 
 import argparse
 import time
+from dataclasses import replace
 from itertools import product
 
 import awkward_worlds as awkward
@@ -43,6 +44,7 @@ SUITES = {
         "random", [10, 30, 100], **RANDOM, variables=[4], values=[(3, 5)], concentration=[1.0]
     ),
     "epsilon-greedy": grid(awkward.epsilon_greedy, [10, 30, 100], **RANDOM),
+    "noisy-rewards": grid("random", [10, 30, 100], **RANDOM),
     "traps": grid("trap", [10, 30, 100, 300, 1000], conditions=(1, 2, 3), chance=(0, 0.002, 0.01)),
     "minefields": grid(
         awkward.minefield,
@@ -84,7 +86,10 @@ def setting(suite, run):
     else:
         seeded = {"seed": run} if domain in ("random", "trap") else {}
         world = domains.make(domain, **settings, **seeded)
-    return world, world.simulate(episodes, seed=run)
+    log = world.simulate(episodes, seed=run)
+    if suite == "noisy-rewards":
+        log = replace(log, reward=log.reward + np.random.default_rng(run).normal(size=len(log)))
+    return world, log
 
 
 def trial(suite, run, alone, planner):
