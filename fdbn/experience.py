@@ -46,6 +46,10 @@ class Experience:
         for column, name in zip(self._columns, COLUMNS, strict=True):
             column[self._rows : self._rows + len(log)] = getattr(log, name)
         self._rows, self._episode = self._rows + len(log), self._episode + log.episodes
+        self.cut_off()
+
+    def cut_off(self) -> None:
+        """Make the next row start an episode, wherever it starts."""
         self._here = None
 
     @property

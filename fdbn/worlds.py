@@ -162,7 +162,10 @@ def make_world(source: Any) -> World:
         try:
             source = gymnasium.make(source)
         except (gymnasium.error.Error, ImportError) as error:
-            raise InputError(f"Cannot make the environment {source!r}. {error}") from error
+            raise InputError(
+                f"Cannot make the environment {source!r}. {error} Give a Gymnasium id, or a "
+                "domain from domains.make."
+            ) from error
     if isinstance(source, World):
         return source
     if isinstance(source, MDP):

@@ -79,7 +79,7 @@ class Agent(ABC):
         except ValueError:
             own = [name for kind in type(self).__mro__[:-2] for name in settings_of(kind)]
             for option in sorted(options.keys() - set(takes)) if takes else ():
-                valid = [name for name in dict.fromkeys(takes + own) if name != "options"]
+                valid = [n for n in dict.fromkeys(takes + own) if n not in ("arguments", "options")]
                 raise unknown("option for this agent:", option, valid) from None
             raise
         self._learner_choice = learner

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fdbn import limits
 from fdbn.arrays import Bools, Floats, Ints
 from fdbn.rewards import Rewards
+from fdbn.settings import whole
 from fdbn.space import Space
 from fdbn.tabular import Tabular
 
@@ -19,6 +21,12 @@ HORIZON = 20
 LONGEST_HORIZON = 10_000
 # Sooner wins a tie. A horizon that recedes would otherwise put a reward off for ever.
 IMPATIENCE = 1 - 1e-6
+
+
+def checked_horizon(horizon: int) -> int:
+    steps = whole("horizon", horizon)
+    limits.require(steps, LONGEST_HORIZON, "steps in the horizon", "Shorten it.")
+    return steps
 
 
 def optimistic_values(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -13,8 +12,9 @@ from fdbn import limits
 from fdbn.arrays import Ints
 from fdbn.errors import InputError, listing
 from fdbn.log import Log
+from fdbn.networks import blaming
 from fdbn.rewards import Rewards
-from fdbn.space import CODE, MISSING, Space, Variable
+from fdbn.space import MISSING, Space, Variable
 
 
 def problem(
@@ -25,7 +25,12 @@ def problem(
 
     if log is not None:
         complete = variables is not None and actions is not None
-        log = read_inputs(log, rewards=None if complete else rewards).log
+        told: dict[str, Any] = {}
+        if variables is not None and not isinstance(log, Log):
+            # The agent's own variables say which columns are state, and that none is to be binned.
+            variables = _space(variables)
+            told = {"state": variables.names, "bins": dict.fromkeys(variables.names)}
+        log = read_inputs(log, None, None if complete else rewards, **told).log
         variables = log.space if variables is None else variables
         actions = Variable("action", log.actions).values if actions is None else actions
     if variables is None or actions is None:
@@ -38,7 +43,7 @@ def problem(
         space,
         actions,
         None if rewards is None else read_rewards(rewards, space, labels),
-        None if log is None else _recoded(log, space, labels),
+        None if log is None else _fitted(log, space, Variable("action", labels)),
     )
 
 
@@ -57,40 +62,28 @@ def _values(what: str, values: Any) -> tuple[Any, ...]:
     return tuple(sorted(values, key=str) if isinstance(values, set | frozenset) else values)
 
 
-def _recoded(log: Log, space: Space, actions: tuple[str, ...]) -> Log:
-    """`log` in the codes of an agent, whose variables and labels may stand in another order."""
-    if set(log.space.names) != set(space.names):
+def _fitted(log: Log, space: Space, actions: Variable) -> Log:
+    """`log` in the codes of an agent, which must know every label that occurs in it."""
+    from fdbn.reading.recoding import CodedLog
+
+    with blaming(f"In {log.source}"):
+        same_variables(log.space, space, "It")
+        for variable in space.variables:
+            place = log.space.position(variable.name)
+            used = np.union1d(log.state[:, place], log.next_state[:, place])
+            for code in used[used != MISSING]:
+                variable.code(log.space.variables[place].labels[code])
+        for code in np.unique(log.action):
+            actions.code(log.actions[code])
+    return CodedLog(log).log(space, actions)
+
+
+def same_variables(other: Space, own: Space, whose: str) -> None:
+    if set(other.names) != set(own.names):
         raise InputError(
-            f"{log.source} has the variables {listing(log.space.names)}, and the agent has "
-            f"{listing(space.names)}. They must be the same."
+            f"{whose} has the variables {listing(other.names)}, and the agent has "
+            f"{listing(own.names)}. They must be the same."
         )
-
-    def translate(codes: Ints, old: Variable, new: Variable) -> Ints:
-        table = np.full(old.size + 1, MISSING, dtype=CODE)
-        for code in np.unique(codes[codes != MISSING]):
-            try:
-                table[code] = new.code(old.labels[code])
-            except InputError as error:
-                raise InputError(f"In {log.source}: {error}") from None
-        return table[codes]
-
-    def states(codes: Ints) -> Ints:
-        places = map(log.space.position, space.names)
-        columns = [
-            translate(codes[:, place], log.space.variables[place], variable)
-            for place, variable in zip(places, space.variables, strict=True)
-        ]
-        return np.stack(columns, axis=1)
-
-    return replace(
-        log,
-        space=space,
-        actions=actions,
-        state=states(log.state),
-        action=translate(log.action, Variable("action", log.actions), Variable("action", actions)),
-        next_state=states(log.next_state),
-        openings=None,
-    )
 
 
 def state_codes(space: Space, state: Any) -> Ints:
@@ -108,12 +101,17 @@ def state_codes(space: Space, state: Any) -> Ints:
 
 
 def finite(name: str, value: Any) -> float:
-    if not isinstance(value, Real | np.bool_) or not math.isfinite(value):
+    if not _is_number(value) or not math.isfinite(value):
         raise InputError(f"{name} is {value!r}. It must be a finite number.")
     return float(value)
 
 
 def flag(name: str, value: Any) -> bool:
-    if not isinstance(value, Real | np.bool_) or value not in (0, 1):
+    if not _is_number(value) or value not in (0, 1):
         raise InputError(f"{name} is {value!r}. It must be True or False.")
     return bool(value)
+
+
+def _is_number(value: Any) -> bool:
+    # np.where and its like give an array without axes for one number.
+    return isinstance(value[()] if isinstance(value, np.ndarray) else value, Real | np.bool_)

@@ -11,11 +11,10 @@ from fdbn import limits
 from fdbn.arrays import Bools, Floats, Ints
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
-from fdbn.settings import whole
 from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
-from spi.agents.horizon import HORIZON, LONGEST_HORIZON, optimistic_values, reward_range
+from spi.agents.horizon import HORIZON, checked_horizon, optimistic_values, reward_range
 
 # An estimate has changed once it is this far from the one in the plan, as a share of its range.
 DRIFT = 0.05
@@ -51,14 +50,14 @@ class RMax(Agent):
     def __init__(
         self,
         *arguments: Any,
-        horizon: int = HORIZON,
+        horizon: int | None = None,
         receding: bool = True,
         max_reward: float | None = None,
         **options: Any,
     ) -> None:
-        self.horizon, self.receding = whole("horizon", horizon), inputs.flag("receding", receding)
+        self.horizon = HORIZON if horizon is None else checked_horizon(horizon)
+        self.receding = inputs.flag("receding", receding)
         self.max_reward = None if max_reward is None else inputs.finite("max_reward", max_reward)
-        limits.require(self.horizon, LONGEST_HORIZON, "steps in the horizon", "Shorten it.")
         super().__init__(*arguments, **options)
         if not self.receding:
             size = self.horizon * len(self.states) * len(self.actions)

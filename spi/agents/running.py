@@ -18,6 +18,8 @@ from fdbn.tabular import tabulate
 from fdbn.worlds import Simulation, make_world, seed_number
 from spi.agents import AGENTS
 from spi.agents import agent as make_agent
+from spi.agents.base import Agent
+from spi.agents.inputs import same_variables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -77,6 +79,9 @@ def explore(
             {"variables": world.space, "actions": actions.values, "seed": seed} | told | options
         )
     agent = make_agent(agent, **options)
+    if isinstance(agent, Agent):
+        same_variables(world.space, agent.space, "The world")
+        agent.experience.cut_off()
 
     # A user's own agent need not tell a cut-off from any other step.
     told_of_cuts = "truncated" in settings_of(agent.observe)

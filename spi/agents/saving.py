@@ -7,6 +7,7 @@ until it is next asked to act, and so ends up exactly where the saved one was.
 import ast
 import math
 import pkgutil
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
@@ -29,7 +30,9 @@ KIND = "agent"
 
 
 def save(agent: Agent, path: str | PathLike[str]) -> None:
-    settings = {name: value for name, value in agent.settings().items() if value != math.inf}
+    settings = {
+        name: value for name, value in _plain(agent.settings()).items() if value != math.inf
+    }
     settings["learner"] = registered_name(settings["learner"], LEARNERS)
     log, rewards = agent.log, agent.rewards
     parts = {"terms": rewards.terms, "ends": rewards.ends} if rewards else {}
@@ -51,6 +54,15 @@ def save(agent: Agent, path: str | PathLike[str]) -> None:
         storage.write_archive(path, KIND, meta, arrays)
     except TypeError as error:
         raise InputError(f"Cannot save the agent's options: {error}. Give plain data.") from error
+
+
+def _plain(value: Any) -> Any:
+    """Options such as `parents`, in the containers that JSON has. Their keys are labels."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)
+    return value.tolist() if isinstance(value, np.ndarray) else value
 
 
 def load_agent(

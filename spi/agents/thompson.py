@@ -8,12 +8,11 @@ from fdbn.arrays import Floats, Ints
 from fdbn.bellman import check_discount, policy_iteration
 from fdbn.errors import InputError
 from fdbn.learners import Posterior
-from fdbn.settings import whole
 from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
 from spi.agents.curiosity import curious
-from spi.agents.horizon import IMPATIENCE
+from spi.agents.horizon import IMPATIENCE, checked_horizon
 from spi.planning import finite_horizon
 
 DISCOUNT = 0.99
@@ -38,7 +37,7 @@ class Thompson(Agent):
     ) -> None:
         if horizon is not None and discount is not None:
             raise InputError("thompson plans with a discount or a horizon. Give one of them.")
-        self.horizon = None if horizon is None else whole("horizon", horizon)
+        self.horizon = None if horizon is None else checked_horizon(horizon)
         self.discount = inputs.finite("discount", DISCOUNT if discount is None else discount)
         check_discount(self.discount)
         super().__init__(*arguments, **options)

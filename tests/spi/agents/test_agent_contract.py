@@ -113,7 +113,7 @@ def test_a_log_spares_the_exploring_in_whatever_order_its_labels_stand(name, tmp
     with pytest.raises(InputError, match=r"action 'a1'"):
         spi.agent(name, variables=WORLD.space, actions=["a0"], log=tmp_path / "log.csv")
     with pytest.raises(InputError, match="must be the same"):
-        spi.agent(name, variables={"x0": [0, 1]}, actions=WORLD.actions, log=tmp_path / "log.csv")
+        spi.agent(name, variables={"x0": [0, 1]}, actions=WORLD.actions, log=WORLD.simulate(1, 0))
 
 
 @pytest.mark.parametrize("actions", [[3, 5], ["3", "5"], [0.5, 1.0], [True, False], [(0, 1), None]])
@@ -196,3 +196,60 @@ def test_bad_settings_are_named(name, options, message):
 def test_too_many_states_are_refused_at_once():
     with pytest.raises(TooLargeError, match="plans on all states"):
         spi.agent(variables={f"x{i}": [0, 1] for i in range(50)}, actions=["a"])
+
+
+def test_a_logged_table_is_read_by_the_agents_own_variables():
+    doses = np.arange(80) / 4
+    table = pd.DataFrame({"episode": 0, "dose": doses, "ward": ["a", "b"] * 40, "action": "go"})
+    variables = {"dose": doses[::-1]}
+    agent = spi.agent(
+        "rmax", variables=variables, actions=["wait", "go"], log=table.assign(reward=1)
+    )
+    assert agent.log.state[:, 0].tolist() == list(range(79, 0, -1))
+    assert agent.log.action.tolist() == [1] * 79
+    with pytest.raises(InputError, match=r"Unknown value of 'dose': '0\.0'"):
+        spi.agent("rmax", variables={"dose": doses[1:]}, log=table.assign(reward=1))
+
+
+def test_arrays_without_axes_are_numbers():
+    agent = make("rmax")
+    agent.observe(STATE, "a0", np.where(True, 1.5, 0), STATE, terminated=np.array(True))
+    assert (agent.log.reward.tolist(), agent.log.terminated.tolist()) == ([1.5], [True])
+    with pytest.raises(InputError, match="finite number"):
+        agent.observe(STATE, "a0", np.zeros(2), STATE)
+
+
+@every_agent
+def test_the_horizon_is_checked_when_the_agent_is_made(name):
+    assert make(name, horizon=None).horizon == (None if name == "thompson" else 20)
+    with pytest.raises(TooLargeError, match="horizon"):
+        make(name, horizon=10**9)
+
+
+def test_an_unknown_option_is_answered_with_real_ones():
+    with pytest.raises(InputError, match="Did you mean 'horizon'") as refusal:
+        make("rmax", horizn=3)
+    assert "arguments" not in str(refusal.value)
+
+
+def test_a_further_run_is_a_new_episode_in_a_world_that_fits(tmp_path):
+    world = domains.make("sysadmin", machines=3)
+    agent = spi.explore(world, "rmax", 1).agent
+    for seed in range(8):
+        spi.explore(world, agent, 1, seed)
+    assert (agent.log.next_state[:-1] == agent.log.state[1:]).all(axis=1).any()
+    agent.save(tmp_path / "agent.fdbn")
+    assert spi.load_agent(tmp_path / "agent.fdbn").log.episode.tolist() == list(range(9))
+    with pytest.raises(InputError, match="The world has the variables m0, m1, m2, m3, and"):
+        spi.explore(domains.make("sysadmin", machines=4), agent, 1)
+
+
+def test_parents_with_numpy_keys_and_sets_are_saved(tmp_path):
+    actions = np.arange(2)
+    parents = {action: {"x": {"y", "x"}, "y": ()} for action in actions}
+    variables = {"x": [0, 1], "y": [0, 1]}
+    spi.agent("factored-rmax", variables=variables, actions=actions, parents=parents).save(
+        tmp_path / "agent.fdbn"
+    )
+    model = spi.load_agent(tmp_path / "agent.fdbn").model
+    assert (model.parents(1, "x"), model.parents(1, "y")) == (("x", "y"), ())
