@@ -197,7 +197,8 @@ def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
         if sorted(codes) != list(range(expected.size)):
             raise InputError(
                 f"In the table of {node.name}, {name} has the values {listing(states)}, but "
-                f"elsewhere {listing(expected.labels)}. Use the same labels throughout."
+                f"the first table of {node_name(expected.name, 1)} has {listing(expected.labels)}. "
+                "Use the same labels throughout (in pgmpy, as state_names)."
             )
         table = table.take(np.argsort(codes), axis=axis)
     table = table.transpose(*np.argsort(given), len(given)).reshape(shape)

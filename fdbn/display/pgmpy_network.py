@@ -10,6 +10,14 @@ class Network(DiscreteBayesianNetwork):
 
     origin: tuple[Model, int] | None = None
 
+    def copy(self) -> "Network":
+        """As pgmpy's, which would lose the display and the bin edges."""
+        twin = super().copy()
+        twin.__class__ = Network
+        twin.graph.update(self.graph)
+        twin.origin = self.origin
+        return twin
+
     def _repr_html_(self) -> str | None:
         from fdbn.display import network_html
 

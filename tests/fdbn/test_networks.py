@@ -9,6 +9,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 import fdbn
 from fdbn.cpd import CPD
 from fdbn.slices import NAMINGS, places
+from fdbn.space import Variable
 
 SPACE = fdbn.Space.of({"a": ["x", "y"], "b": [3, 1, 2], "c": ["p", "q", "r", "s"]})
 
@@ -104,3 +105,24 @@ def test_comparison_against_a_closed_form():
     assert found.table["mean_distance"].tolist() == pytest.approx([(0.1 + 0.4 + 0.3 + 0) / 4, 0])
     assert found.max_distance == pytest.approx(0.4)
     assert fdbn.compare(random_model(), random_model()).max_distance == pytest.approx(0, abs=1e-12)
+
+
+def test_a_copied_network_keeps_its_bins_and_display_but_not_its_tables():
+    space = fdbn.Space((Variable("age", ("young", "old"), (40.0,)),))
+    model = fdbn.Model(space, ("wait",), ((CPD(0, (0,), np.eye(2)),),))
+    network = model.network("wait")
+    copy = network.copy()
+    assert copy._repr_html_() == network._repr_html_()
+    copy.get_cpds("age_1").values[:] = 0.5
+    edited = fdbn.from_networks({"wait": copy, "rest": network.copy()})
+    assert edited.space == space
+    assert edited.transition_tensor().tolist() == [[[0.5, 0.5]] * 2, [[1, 0], [0, 1]]]
+
+
+def test_a_cpd_without_labels_is_named_as_the_cause():
+    network = random_model().network("stay")
+    network.add_cpds(
+        TabularCPD("a_1", 2, np.full((2, 3), 0.5), ["b_0"], [3], {"a_1": [0, 1], "b_0": [3, 1, 2]})
+    )
+    with pytest.raises(fdbn.InputError, match=r"a_1 has 0, 1\..*state_names"):
+        fdbn.from_networks({"stay": network})
