@@ -2,8 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,12 +14,17 @@ from fdbn.learners.kwik.thresholds import Thresholded
 from fdbn.learners.nested.compare import Evidence, Rule, least_count
 from fdbn.learners.nested.tally import Tally
 from fdbn.model import Model
+from fdbn.progress import track
 from fdbn.settings import number
 from fdbn.space import Space
 
 # The paper's experiments on Stock Trading.
 MIN_COUNT = 20
 FALSE_ALARM = 0.99
+# With fewer distinct states a search is quick, and an agent cannot afford to set up a bar for it.
+TRACKED_STATES = 1000
+
+T = TypeVar("T")
 
 
 class Nested(Thresholded):
@@ -69,7 +74,8 @@ class Nested(Thresholded):
 
     def model(self) -> Model:
         if self._groups and len(self._cpds) < len(self.actions):
-            found = [self._places(range(len(self.actions)), group) for group in self._groups]
+            actions = range(len(self.actions))
+            found = [self._places(actions, group) for group in self._tracked(self._groups, actions)]
             shared = {x: at for group, at in zip(self._groups, found, strict=True) for x in group}
             if shared != self._shared:
                 self._shared = shared
@@ -91,7 +97,11 @@ class Nested(Thresholded):
         return self._search(Evidence(columns, sizes, counts[rows], visits[rows], numbers[rows]))
 
     def network(self, action: int) -> tuple[CPD, ...]:
-        return tuple(self._cpd(action, x) for x in range(len(self.space)))
+        return tuple(self._cpd(action, x) for x in self._tracked(range(len(self.space)), [action]))
+
+    def _tracked(self, searches: Sequence[T], actions: Sequence[int]) -> Iterable[T]:
+        states = sum(len(self._tallies[action].states) for action in actions)
+        return track(searches, "Finding parents") if states >= TRACKED_STATES else searches
 
     def _cpd(self, action: int, variable: int) -> CPD:
         places = self._shared.get(variable)

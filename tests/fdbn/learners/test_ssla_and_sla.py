@@ -241,3 +241,18 @@ def test_many_variables_need_no_table_over_all_of_them():
 def test_bad_settings_are_named(learner, options, message):
     with pytest.raises(InputError, match=message):
         fdbn.learn(log_of([2, 3], np.zeros((3, 2)), 0), learner, **options)
+
+
+@pytest.mark.parametrize("alike", [False, True])
+@pytest.mark.parametrize(("rows", "bars"), [(50, []), (2000, [11])])
+def test_only_a_long_search_shows_its_progress(monkeypatch, alike, rows, bars):
+    shown = []
+
+    def track(searches, description):
+        shown.append(len(searches))
+        return searches
+
+    monkeypatch.setattr("fdbn.learners.nested.base.track", track)
+    inputs = np.random.default_rng(0).integers(2, size=(rows, 11))
+    fdbn.learn(log_of([2] * 11, inputs, inputs[:, 1]), SLA(extension=1, alike=alike))
+    assert shown[:1] == bars
