@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fdbn.errors import InputError, listing
 from fdbn.learners.base import Learner, Posterior
 from fdbn.model import Model
 from fdbn.registry import build, resolve, settings_of
@@ -32,7 +33,21 @@ def seeded(learner: Any, seed: int) -> dict[str, int]:
 
 def make_learner(learner: str | type[Learner] | Learner | None = None, **options: Any) -> Learner:
     """A learner from its name or class. With none given, `parents=` picks `known-parents`."""
+    if learner in (None, "bayes") and default_learner(options) == "bayes":
+        _refuse_other_learners_options(options)
     return build("learner", learner or default_learner(options), LEARNERS, options)
+
+
+def _refuse_other_learners_options(options: Mapping[str, Any]) -> None:
+    def takes(name: str, option: str) -> bool:
+        return option in settings_of(resolve("learner", name, LEARNERS))
+
+    for option in options:
+        if not takes("bayes", option) and (others := [n for n in LEARNERS if takes(n, option)]):
+            raise InputError(
+                f"The default learner, bayes, needs no {option}. Leave it out, or choose a learner "
+                f"that takes it with --learner: {listing(others)}."
+            )
 
 
 def learn(log: Any, learner: str | type[Learner] | Learner | None = None, **options: Any) -> Model:

@@ -5,6 +5,8 @@ state and on the next values of the variables before it.
 """
 
 from fdbn import limits
+from fdbn.arrays import Floats
+from fdbn.counts import Counts, backed_off
 from fdbn.learners.kwik.fixed import FixedStructure, Structure
 from fdbn.learners.kwik.thresholds import samples_needed
 
@@ -28,6 +30,10 @@ class Flat(FixedStructure):
         )
         n = len(self.space)
         return [[tuple(range(n + x)) for x in range(n)] for _ in self.actions]
+
+    def estimate(self, counts: Counts) -> Floats:
+        # No state is nearer than another, so a row without data drops all its parents at once.
+        return backed_off(counts.table, (len(counts.table),))
 
     def derived_counts(self, accuracy: float, parameters: int) -> list[int]:
         states = self.space.size

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.arrays import Floats, Ints
 from fdbn.counts import Counts, row_totals
 from fdbn.cpd import CPD, Doubt, table_shape
 from fdbn.learners.kwik.tables import COUNTERS
@@ -43,9 +43,14 @@ class FixedStructure(Thresholded):
     def network(self, action: int) -> tuple[CPD, ...]:
         return tuple(map(self._cpd, self._counts[action]))
 
+    def estimate(self, counts: Counts) -> Floats:
+        return counts.estimate()
+
     def _cpd(self, counts: Counts) -> CPD:
         now = self.space.count(slot for slot in counts.parents if slot < len(self.space))
         # The threshold is on the state's count: the next values of others only split it up.
         few = row_totals(counts.table.reshape(now, -1)) < self._needed[counts.variable]
         doubt = (few * Doubt.FEW_DATA.value).astype("int8").repeat(len(counts.table) // now)
-        return CPD(counts.variable, counts.parents, counts.estimate(), counts.table.copy(), doubt)
+        return CPD(
+            counts.variable, counts.parents, self.estimate(counts), counts.table.copy(), doubt
+        )

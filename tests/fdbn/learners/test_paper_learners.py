@@ -151,6 +151,17 @@ def test_flat_is_the_table_of_next_state_frequencies():
     np.testing.assert_array_equal(model.known(space.states()), totals.T >= 7)
 
 
+def test_flat_does_not_depend_on_the_order_of_columns():
+    log = sample(1, 1, variables=4)[1]
+    assert len(np.unique(log.state, axis=0)) < 16
+    frame = log.frame()
+    forward, backward = (
+        fdbn.learn(frame[columns], "flat").transition_tensor()[0].reshape([2] * 8)
+        for columns in (frame.columns, frame.columns[::-1])
+    )
+    np.testing.assert_allclose(forward, backward.transpose(3, 2, 1, 0, 7, 6, 5, 4))
+
+
 def test_known_parents_equals_pgmpys_fit_on_rows_with_data():
     from pgmpy.models import DiscreteBayesianNetwork
     from pgmpy.parameter_estimator import DiscreteMLE

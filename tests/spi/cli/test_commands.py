@@ -98,6 +98,7 @@ def test_the_demo_improves_on_its_baseline(fdbn):
         ("improve w/log.csv --out r --learner flatt", "Did you mean 'flat'"),
         ("improve w/log.csv --out r --learner flat --in-degree 2", "in_degree"),
         ("improve w/log.csv --out r --learner flat --min-count 0", "min_count is 0"),
+        ("improve w/log.csv --out r --in-degree 2", "--learner: sl, k-meteorologists"),
         ("improve absent.csv --out r", "absent.csv"),
         ("improve absent.csv --out w/log.csv", "not a folder"),
         ("learn w/log.csv --out w/log.csv", "left alone"),
