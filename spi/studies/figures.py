@@ -14,6 +14,8 @@ from spi.studies.measures import MEASURES
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 MARKERS = "osD^vPX*"
 ACROSS = 3
+# One ruinous algorithm must not flatten the lines of all the others.
+FLOOR = -1
 
 
 @rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
@@ -45,9 +47,11 @@ def draw(summary: pd.DataFrame, measure: str) -> Figure:
             ticks = sorted(panel[size].unique())
             ticks = ticks[:: math.ceil(len(ticks) / 9)]
             axes.set_xscale("log")
-            axes.set_xticks(ticks, [str(tick) for tick in ticks])
+            axes.set_xticks(ticks, [str(t) if t % 1000 else f"{t // 1000}k" for t in ticks])
             axes.xaxis.set_minor_locator(NullLocator())
         axes.set(title=domain, xlabel=size, ylabel="" if place % across else MEASURES[measure])
+        if measure == "gap_closed" and panel["q01"].min() < FLOOR < panel["mean"].max():
+            axes.set(ylim=(FLOOR, 1.08), title=f"{domain} (cut off at {FLOOR})")
         axes.grid(color="0.92")
     columns = min(len(lines), 3 * across)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=columns, frameon=False)

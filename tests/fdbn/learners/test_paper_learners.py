@@ -152,7 +152,7 @@ def test_flat_is_the_table_of_next_state_frequencies():
 
 
 def test_flat_does_not_depend_on_the_order_of_columns():
-    log = sample(1, 1, variables=4)[1]
+    log = sample(0, 1, variables=4)[1]
     assert len(np.unique(log.state, axis=0)) < 16
     frame = log.frame()
     forward, backward = (
