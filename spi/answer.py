@@ -34,7 +34,7 @@ def answer(summary: dict[str, Any]) -> str:
             "(in the learned model)",
             f"Change          {change['share_of_decisions']:.0%} of decisions",
         ]
-        if change["variables"]:
+        if change["variables"] and change["states"]:
             names = ", ".join(entry["variable"] for entry in change["variables"][:5])
             lines.append(f"Turns most on   {names}")
         lines += _listed(

@@ -24,6 +24,7 @@ from spi.safety.support import USES
 # An avoided action is taken at most this often, and at most a tenth as often as usual.
 AVOIDED = 0.01
 ALARM = 2.0
+USES_PER_NAT = 30
 CONFINED = 0.5
 CONDITION_CELLS = 2**16
 SCAN_BUDGET = 1e9
@@ -147,7 +148,9 @@ def _avoidance(uses: Floats, threshold: float) -> Floats:
         rare = np.minimum(AVOIDED, usual / 10)
         return uses * np.log(rare / usual) + (visits - uses) * (np.log1p(-rare) - np.log1p(-usual))
 
-    hole = against((total - uses + 0.5) / (visits.sum() - visits + len(uses))) - threshold
+    # No hole in a rare action could ever look conspicuous, so less is asked of those.
+    hole = against((total - uses + 0.5) / (visits.sum() - visits + len(uses)))
+    hole -= np.minimum(threshold, total / USES_PER_NAT)
     # How often a use is repeated in its own cell gives the action's rate where it is not avoided.
     overall = (total + 0.5) / (visits.sum() + len(uses))
     repeats = (uses * (uses - 1)).sum(axis=1, keepdims=True) + USES * overall

@@ -14,7 +14,7 @@ from fdbn.policy import Policy, TablePolicy
 from fdbn.progress import track
 from fdbn.state_index import StateIndex
 from fdbn.tabular import Tabular, tabulate
-from spi.methods import fill
+from spi.methods import fill, pair_counts
 from spi.safety.beliefs import Beliefs
 from spi.safety.confined import confined
 from spi.safety.hint import advantages
@@ -24,6 +24,7 @@ SPREAD_DRAWS = 24
 TOLERANCE = 1e-7
 # An action may gain probability only if it beats the baseline by this many standard deviations.
 CAUTION = (0.5, 1.5)
+HEDGE = 0.2
 
 
 class Exact:
@@ -83,6 +84,10 @@ class Exact:
             caps = np.where(clear, self._caps, self._baseline)
             tables.append(self._plan(self._problem, caps, self._baseline).policy)
         model, baseline = self.beliefs.learned.model, self.beliefs.support.baseline
+        # A move that was never tried may go nowhere, and a sure choice would repeat it for ever.
+        untried = pair_counts(model, self.states) == 0
+        hedges = [HEDGE * (table * untried).sum(axis=1, keepdims=True) for table in tables]
+        tables = [t + hedge * (self._baseline - t) for t, hedge in zip(tables, hedges, strict=True)]
         covered = baseline.covers(self.states)
         return [
             TablePolicy.over(
