@@ -3,8 +3,8 @@
 from typing import Any
 
 from domains.gym import register
+from fdbn.common.registry import build
 from fdbn.mdp import MDP
-from fdbn.registry import build
 
 DOMAINS = {
     "sysadmin": "domains.sysadmin:sysadmin",

@@ -7,14 +7,14 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete, MultiDiscrete
 
-from fdbn.arrays import Ints, Seed, choose
+from fdbn.common.arrays import Ints, Seed, choose
+from fdbn.common.progress import track
+from fdbn.common.settings import whole
 from fdbn.errors import InputError
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from fdbn.progress import track
-from fdbn.settings import whole
 from fdbn.space import Variable
 from fdbn.worlds import Environment, Simulation, make_world, seed_number
 

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import softmax
 
-from fdbn.arrays import Floats, Ints
 from fdbn.bellman import policy_iteration
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.settings import whole
 from fdbn.cpd import CPD, table_shape
 from fdbn.errors import InputError, TooLargeError
 from fdbn.mdp import MDP
@@ -20,18 +22,20 @@ DISCOUNT = 0.99
 def at_least(least: int, **settings: int) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
     for name, value in settings.items():
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} is {value!r}. It must be a whole number from {least} up.")
+        whole(name, value, least)
 
 
 def binary_cpd(
-    space: Space, variable: int, parents: Iterable[int], chance: Callable[[dict[int, Ints]], Floats]
+    space: Space,
+    variable: int,
+    parents: Iterable[int],
+    chance: Callable[[dict[int, Ints]], ArrayLike],
 ) -> CPD:
     """A CPD from the `chance` of a 1, given each parent's column of values."""
     ordered = tuple(sorted(set(parents)))
     rows, _ = table_shape(space, variable, ordered)
     columns = dict(zip(ordered, space.combinations(ordered).T, strict=True))
-    one = np.broadcast_to(chance(columns), rows)
+    one = np.broadcast_to(np.asarray(chance(columns), dtype=float), rows)
     return CPD(variable, ordered, np.stack([1 - one, one], axis=1))
 
 

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from domains.parts import at_least, graded_baseline
+from fdbn.common.settings import number
 from fdbn.cpd import CPD, table_shape
 from fdbn.errors import InputError
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
-from fdbn.settings import number
 from fdbn.space import CODE, Space
 
 

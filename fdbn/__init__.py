@@ -1,6 +1,6 @@
 """Dynamic Bayesian networks, one per action, learned from a log of decisions."""
 
-from fdbn.lazy import exports
+from fdbn.common.lazy import exports
 
 _HOMES = {
     "InputError": "fdbn.errors",

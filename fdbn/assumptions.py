@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.counts import Counts
 from fdbn.errors import listing
 from fdbn.log import Log

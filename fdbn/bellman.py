@@ -10,9 +10,9 @@ from itertools import count
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
+from fdbn.common.progress import track
 from fdbn.errors import ConvergenceError, InputError
-from fdbn.progress import track
 from fdbn.tabular import Tabular
 
 MAX_ITERATIONS = 1000

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.cpd import table_shape
 from fdbn.space import MISSING, Space
 

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.space import Space
 
 

@@ -1,7 +1,8 @@
 """The errors that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -14,6 +15,15 @@ class TooLargeError(InputError):
 
 class ConvergenceError(RuntimeError):
     """A solver stopped before it reached its tolerance."""
+
+
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put `source` before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{source}: {error}") from None
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

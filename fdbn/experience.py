@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.log import Log
 from fdbn.space import CODE, Space
 from fdbn.worlds import Step

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats, Ints, Seed, choose
+from fdbn.common.arrays import Bools, Floats, Ints, Seed, choose
+from fdbn.common.progress import track
 from fdbn.errors import InputError
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
-from fdbn.progress import track
 from fdbn.rewards import Rewards
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular, tabulate

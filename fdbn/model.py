@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.cpd import CPD, Doubt
 from fdbn.operators.dense import transition_tensor
 from fdbn.space import Space, action_code

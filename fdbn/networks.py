@@ -3,17 +3,16 @@
 pgmpy's networks and the files of other tools both pass through `Node`, which needs no pgmpy.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD, table_shape
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, blaming, listing
 from fdbn.model import Model
 from fdbn.slices import Places, node_name, places
 from fdbn.space import Space, Variable
@@ -116,15 +115,6 @@ def from_nodes(
         )
     assert space is not None
     return Model(space, actions, tuple(cpds), {"learner": "given"})
-
-
-@contextmanager
-def blaming(source: object) -> Iterator[None]:
-    """Put `source` before the message of any `InputError`."""
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{source}: {error}") from None
 
 
 def _from_pgmpy(network: Any) -> list[Node]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, unknown
 from fdbn.model import Model
 from fdbn.networks import to_nodes, to_pgmpy

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.space import Space
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.errors import InputError, unknown
 from fdbn.labels import label_key, truth
 

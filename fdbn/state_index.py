@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.space import CODE
 
 # Up to this many rows, one product is quicker than a pass per column.

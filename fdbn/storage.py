@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdbn import limits
+from fdbn.common.files import replacing
 from fdbn.cpd import CPD, Doubt
 from fdbn.errors import InputError
-from fdbn.files import replacing
 from fdbn.model import Model
 from fdbn.space import Space, Variable
 

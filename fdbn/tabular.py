@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import TooLargeError
 from fdbn.model import Model
 from fdbn.operators.base import Operator

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
+from fdbn.common.settings import whole
 from fdbn.errors import InputError
 from fdbn.mdp import MDP
-from fdbn.settings import whole
 from fdbn.space import CODE, Space, Variable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.files import replacing
+from fdbn.common.files import replacing
 from fdbn.labels import escape
 from fdbn.rewards import Rewards
 from fdbn.space import CODE, Space, Variable

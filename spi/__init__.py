@@ -1,14 +1,14 @@
 """Planning with learned networks: safe policy improvement offline, and agents online."""
 
-from fdbn.lazy import exports
+from fdbn.common.lazy import exports
 
 _HOMES = {
-    "Result": "spi.result",
+    "Result": "spi.offline.result",
     "agent": "spi.agents",
     "load_agent": "spi.agents",
     "explore": "spi.agents",
     "study": "spi.studies",
-    "improve": "spi.improvement",
+    "improve": "spi.offline.improvement",
     "evaluate": "spi.planning",
     "solve": "spi.planning",
 }

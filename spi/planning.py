@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
 from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.settings import number, whole
 from fdbn.errors import ConvergenceError, InputError, TooLargeError, unknown
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy, read_rewards, read_states
-from fdbn.settings import number, whole
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular
 

@@ -1,6 +1,6 @@
 """Notebook displays and plots. Matplotlib, pgmpy and networkx load only where they are used."""
 
-from fdbn.lazy import exports
+from fdbn.common.lazy import exports
 
 _HOMES = {
     "comparison_html": "fdbn.display.pages",

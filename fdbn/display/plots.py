@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.display import structure
 from fdbn.display.markup import short
 from fdbn.display.tables import excerpt

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import listing
 from fdbn.model import Model, arc_chances
 from fdbn.slices import node_name

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing
 from fdbn.networks import Node
 

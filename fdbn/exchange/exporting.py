@@ -5,16 +5,16 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from fdbn.common.folders import replacing_folder
+from fdbn.common.progress import track
 from fdbn.errors import unknown
 from fdbn.exchange.combined import join
 from fdbn.exchange.formats import FORMATS
 from fdbn.exchange.graphs import GRAPHS, graph_lines
 from fdbn.exchange.names import FILE_STEM, MAPPING, Names, safe
 from fdbn.exchange.spare import with_spare
-from fdbn.folders import replacing_folder
 from fdbn.model import Model
 from fdbn.networks import to_nodes
-from fdbn.progress import track
 
 COMBINED = "combined"
 

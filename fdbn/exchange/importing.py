@@ -4,15 +4,15 @@ from os import PathLike
 from pathlib import Path
 
 from fdbn import limits
-from fdbn.errors import InputError, listing
+from fdbn.common.progress import track
+from fdbn.errors import InputError, blaming, listing
 from fdbn.exchange.combined import split
 from fdbn.exchange.formats import FORMATS
 from fdbn.exchange.names import MAPPING, Names
 from fdbn.exchange.spare import without_spare
 from fdbn.labels import label_order
 from fdbn.model import Model
-from fdbn.networks import Node, blaming, from_nodes, space_of
-from fdbn.progress import track
+from fdbn.networks import Node, from_nodes, space_of
 
 FILE_BYTES = 500_000_000
 READERS = {suffix: form.read for form in FORMATS.values() for suffix in form.suffixes}

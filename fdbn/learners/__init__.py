@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fdbn.common.registry import build, resolve, settings_of
 from fdbn.errors import InputError, listing
 from fdbn.learners.base import Learner, Posterior
 from fdbn.model import Model
-from fdbn.registry import build, resolve, settings_of
 
 LEARNERS = {
     "bayes": "fdbn.learners.bayes:Bayes",

@@ -6,11 +6,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
+from fdbn.common.progress import track
 from fdbn.cpd import CPD
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.progress import track
 from fdbn.space import CODE, Space
 
 

@@ -5,7 +5,7 @@ state and on the next values of the variables before it.
 """
 
 from fdbn import limits
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.counts import Counts, backed_off
 from fdbn.learners.kwik.fixed import FixedStructure, Structure
 from fdbn.learners.kwik.thresholds import samples_needed

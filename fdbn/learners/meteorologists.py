@@ -13,7 +13,8 @@ import numpy as np
 from numba import njit
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.settings import whole
 from fdbn.counts import back_off
 from fdbn.cpd import CPD
 from fdbn.learners.kwik.search import DISAGREEMENT, FEW_DATA, KNOWN, Search, Table, states_over
@@ -30,7 +31,6 @@ from fdbn.learners.kwik.tables import (
     rows_in,
 )
 from fdbn.learners.kwik.thresholds import samples_needed
-from fdbn.settings import whole
 from fdbn.space import MISSING, Space
 
 MISMATCHES = 300

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.counts import back_off
 from fdbn.cpd import CPD
 from fdbn.learners.kwik.search import (

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
+from fdbn.common.settings import whole
 from fdbn.errors import InputError
 from fdbn.learners.nested.base import Nested
 from fdbn.learners.nested.compare import Evidence, additions, log_likelihood
-from fdbn.settings import whole
 from fdbn.space import Space
 
 # By default a parent set is extended in at most this many ways: in all ways, up to 11 variables.

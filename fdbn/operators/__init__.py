@@ -1,6 +1,6 @@
 """Transition operators: the one interface between a model and the exact planners."""
 
-from fdbn.lazy import exports
+from fdbn.common.lazy import exports
 
 _HOMES = {"reachable": "fdbn.operators.sparse"}
 __all__ = list(_HOMES)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 
 
 class Chain(ABC):

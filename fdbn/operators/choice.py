@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.operators.base import Operator
 from fdbn.operators.contraction import ContractionOperator
 from fdbn.operators.dense import DenseOperator, transition_tensor

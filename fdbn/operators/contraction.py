@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.operators import kernels
 from fdbn.operators.base import Chain, Operator
 from fdbn.operators.factors import Factors, Slots, positions

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.operators.base import Chain, Operator
 from fdbn.rewards import Term
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.cpd import CPD
 from fdbn.operators.contraction import Contraction
 from fdbn.operators.factors import Factors, ancestry

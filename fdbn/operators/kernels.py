@@ -14,7 +14,7 @@ combinations of current variables:
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 
 LOAD, SUM, STORE = range(3)
 # From this many multiplications per row, a call to BLAS pays for itself.

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from scipy.linalg.blas import dtrsv
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import ConvergenceError
 from fdbn.operators.base import Chain
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, unknown
 from fdbn.reading.names import pair_off
 from fdbn.reading.options import as_list, is_none

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.reading.sequence import Transitions
 from fdbn.space import CODE, MISSING
 

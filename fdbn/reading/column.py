@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fdbn.arrays import Bools, Ints
+from fdbn.common.arrays import Bools, Ints
 from fdbn.errors import InputError
 from fdbn.space import MISSING
 

@@ -15,9 +15,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
+from fdbn.common.progress import track
 from fdbn.errors import InputError
-from fdbn.progress import track
 from fdbn.reading.column import TEXT, Column, Origin, counted, small
 from fdbn.reading.table import HEADER_SEARCH, find_header, note_heading, require_size
 from fdbn.space import MISSING

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, listing
 from fdbn.reading.column import Column
 from fdbn.reading.table import Table

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError
 from fdbn.reading.column import Column
 from fdbn.reading.names import fold, has_word

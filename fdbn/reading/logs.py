@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing
 from fdbn.log import Log
 from fdbn.reading import bins

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
+from fdbn.common.progress import track
 from fdbn.errors import InputError
-from fdbn.progress import track
 from fdbn.reading.table import require_size
 
 _PREFIX = "minari:"

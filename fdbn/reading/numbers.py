@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats
+from fdbn.common.arrays import Bools, Floats
 from fdbn.labels import truth
 from fdbn.reading.column import Column
 

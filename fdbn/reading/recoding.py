@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.errors import InputError, listing
 from fdbn.labels import label_order
 from fdbn.log import Log

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError
 from fdbn.reading.actions import joined
 from fdbn.reading.column import Column

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.reading.column import Column
 from fdbn.reading.numbers import parse
 

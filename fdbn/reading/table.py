@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Bools
+from fdbn.common.arrays import Bools
 from fdbn.errors import InputError, listing
 from fdbn.labels import unescape
 from fdbn.reading.column import Column, Origin, counted

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.errors import listing
 from fdbn.labels import label_key, label_order, truth
 from fdbn.reading.column import Column, small

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.space import MISSING
 
 # Up to this share of the endings, an unknown next value is a gap like any other.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.log import Log
 from fdbn.reward_learning.delay import delayed
 from fdbn.reward_learning.gaps import hidden_at_endings

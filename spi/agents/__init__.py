@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from fdbn.lazy import exports
-from fdbn.registry import build
+from fdbn.common.lazy import exports
+from fdbn.common.registry import build
 
 if TYPE_CHECKING:
     from spi.agents.base import Agent

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints, Seed
 from fdbn.bellman import TIE
+from fdbn.common.arrays import Floats, Ints, Seed
+from fdbn.common.registry import resolve, settings_of
 from fdbn.errors import unknown
 from fdbn.experience import Experience
 from fdbn.learners import LEARNERS, make_learner
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.registry import resolve, settings_of
 from fdbn.reward_learning import RewardLearner
 from fdbn.rewards import Rewards
 from fdbn.space import Space, Variable

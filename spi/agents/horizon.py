@@ -11,9 +11,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.settings import whole
 from fdbn.rewards import Rewards
-from fdbn.settings import whole
 from fdbn.space import Space
 from fdbn.tabular import Tabular
 

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.arrays import Ints
-from fdbn.errors import InputError, listing
+from fdbn.common.arrays import Ints
+from fdbn.errors import InputError, blaming, listing
 from fdbn.log import Log
-from fdbn.networks import blaming
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING, Space, Variable
 

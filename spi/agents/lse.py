@@ -8,12 +8,12 @@ to every pair in which some k variables have values that were tried fewer than m
 import math
 from typing import Any
 
-from fdbn.arrays import Bools
+from fdbn.common.arrays import Bools
+from fdbn.common.settings import number, whole
 from fdbn.errors import InputError
 from fdbn.learners.kwik.thresholds import RISK
 from fdbn.learners.nested.base import Nested
 from fdbn.model import Model
-from fdbn.settings import number, whole
 from spi.agents.rmax import RMax
 
 

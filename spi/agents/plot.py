@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 
 POINTS = 2000
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
 from fdbn.worlds import Step

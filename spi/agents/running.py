@@ -5,14 +5,14 @@ from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from fdbn import limits
-from fdbn.arrays import Bools, Floats, Ints, Seed
 from fdbn.bellman import policy_iteration
+from fdbn.common.arrays import Bools, Floats, Ints, Seed
+from fdbn.common.progress import track
+from fdbn.common.registry import resolve, settings_of
+from fdbn.common.settings import whole
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
-from fdbn.progress import track
-from fdbn.registry import resolve, settings_of
-from fdbn.settings import whole
 from fdbn.space import Variable
 from fdbn.tabular import tabulate
 from fdbn.worlds import Simulation, make_world, seed_number

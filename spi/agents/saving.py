@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from fdbn import storage
+from fdbn.common.progress import track
 from fdbn.errors import InputError
 from fdbn.experience import COLUMNS
 from fdbn.learners import LEARNERS
 from fdbn.log import Log
-from fdbn.progress import track
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, MISSING, Space, Variable
 from fdbn.worlds import Step

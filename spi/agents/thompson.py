@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from typing import Any
 
-from fdbn.arrays import Floats, Ints
 from fdbn.bellman import check_discount, policy_iteration
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError
 from fdbn.learners import Posterior
 from fdbn.worlds import Step

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.progress import track
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from fdbn.progress import track
 from fdbn.space import MISSING
 from spi.approximate.fitting import Sample
 from spi.approximate.policy import Doubts, LookaheadPolicy

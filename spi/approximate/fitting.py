@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints, choose
+from fdbn.common.arrays import Floats, Ints, choose
+from fdbn.common.progress import track
 from fdbn.mdp import MDP
 from fdbn.policy import Policy, TablePolicy
-from fdbn.progress import track
 from fdbn.state_index import distinct
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues, Lookahead

@@ -11,7 +11,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.model import Model
 from fdbn.operators.factors import ancestry
 from fdbn.rewards import Rewards

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
 from fdbn.bellman import greedy
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.policy import Policy
 from fdbn.space import Space
 from spi.approximate.lookahead import ActionValues

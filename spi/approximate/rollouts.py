@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints, choose
+from fdbn.common.arrays import Floats, Ints, choose
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.rewards import Term

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints, Seed
 from fdbn.bellman import check_discount
+from fdbn.common.arrays import Floats, Ints, Seed
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from spi.approximate.fitting import Sample, fit

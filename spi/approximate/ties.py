@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.space import Space
 
 # Past this many combinations of next values, those less likely than `UNLIKELY` are skipped.

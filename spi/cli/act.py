@@ -22,7 +22,7 @@ def act(folder: Path, states: Path, /) -> None:
 
     from fdbn.reading.states import answer
     from fdbn.writing import write_csv
-    from spi.folder import load_policy
+    from spi.offline.folder import load_policy
 
     policy = load_policy(folder)
     found = answer(policy, states)

@@ -17,9 +17,9 @@ def demo(*, out: Path | None = None, seed: int = 0) -> None:
     """
     import domains
     import spi
-    from fdbn.settings import whole
+    from fdbn.common.settings import whole
     from spi.cli.worlds import comparison
-    from spi.folder import check_out
+    from spi.offline.folder import check_out
 
     whole("seed", seed, least=0)
     if out is not None:

@@ -79,9 +79,9 @@ def plan(
     start
         A table of equally likely start states. By default, all states.
     """
-    from fdbn.folders import check_folder, replacing_folder
+    from fdbn.common.folders import check_folder, replacing_folder
     from fdbn.storage import load
-    from spi import folder
+    from spi.offline import folder
     from spi.planning import solve
 
     check_folder(out, "plan", folder.FILES)

@@ -89,7 +89,7 @@ def explore(
     learn_rewards
         Do not tell the agent a domain's rewards.
     """
-    from fdbn.folders import check_folder, replacing_folder
+    from fdbn.common.folders import check_folder, replacing_folder
     from spi import agents
     from spi.agents.saving import registered_name
 

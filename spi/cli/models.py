@@ -37,9 +37,9 @@ def learn(
         Fixes the learner's random steps, if it has any.
     """
     from fdbn import learners, storage
-    from fdbn.folders import check_folder
+    from fdbn.common.folders import check_folder
+    from fdbn.common.settings import whole
     from fdbn.reading import read_log
-    from fdbn.settings import whole
 
     storage.check_target(out, "model")
     check_folder(out.parent)

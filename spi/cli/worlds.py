@@ -46,12 +46,12 @@ def simulate(
 
     import domains
     from fdbn import limits
+    from fdbn.common.folders import check_folder, replacing_folder
+    from fdbn.common.settings import whole
     from fdbn.errors import listing
-    from fdbn.folders import check_folder, replacing_folder
     from fdbn.policy import TablePolicy
-    from fdbn.settings import whole
     from fdbn.writing import write_csv
-    from spi.folder import write_json
+    from spi.offline.folder import write_json
 
     whole("seed", seed, least=0)
     check_folder(out, "simulation", FILES)
@@ -113,7 +113,7 @@ def evaluate(
         What a reward one step later is worth, from 0 to below 1.
     """
     import domains
-    from spi.folder import load_policy
+    from spi.offline.folder import load_policy
 
     world = domains.make(domain, **given(domain_options))
     print(comparison(world, load_policy(policy).table() if policy.is_dir() else policy, discount))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fdbn.registry import build
+from fdbn.common.registry import build
 from spi.methods.base import Method, pair_counts
 from spi.methods.bootstrapping import fill
 

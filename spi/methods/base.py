@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
 from fdbn.bellman import Plan
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.model import Model
 from fdbn.tabular import Tabular
 

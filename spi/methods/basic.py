@@ -1,7 +1,7 @@
 """Basic RL: the optimal policy of the estimated model, with no regard for safety."""
 
-from fdbn.arrays import Bools, Floats
 from fdbn.bellman import Plan, policy_iteration
+from fdbn.common.arrays import Bools, Floats
 from fdbn.tabular import Tabular
 from spi.methods.base import Method
 

@@ -6,8 +6,8 @@ is not known, Π_b asks for π(a|s) = π_b(a|s), and Π_≤b for π(a|s) ≤ π_
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats
 from fdbn.bellman import Plan, greedy, policy_iteration
+from fdbn.common.arrays import Bools, Floats
 from fdbn.tabular import Tabular
 from spi.methods.base import Method
 

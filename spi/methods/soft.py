@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats
 from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
+from fdbn.common.arrays import Bools, Floats
+from fdbn.common.settings import number
 from fdbn.errors import ConvergenceError
-from fdbn.settings import number
 from fdbn.tabular import Tabular
 from spi.methods.base import Method
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from fdbn.display.markup import choices, environment, overview
-from spi.result import Result
+from spi.offline.result import Result
 
 TEMPLATES = Path(__file__).parent / "templates"
 SHOWN = 10

@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.progress import track
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from fdbn.progress import track
 from spi.safety.beliefs import Beliefs
 from spi.safety.bound import exposure, lower_bound, margin
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.log import Log
 from fdbn.policy import Policy
 from fdbn.rewards import Term

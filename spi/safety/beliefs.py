@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.base import Posterior
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.reward_learning import RewardLearner
-from spi.account import visited
+from spi.offline.account import visited
 from spi.safety.hint import Hint
 from spi.safety.logged import LoggedBehaviour, lifetime
 from spi.safety.misfit import loosened

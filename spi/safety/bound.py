@@ -8,7 +8,7 @@ charges a policy for its *exposure*: how much it overrules the baseline on unsur
 import numpy as np
 from scipy.special import stdtrit
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 
 # These were set by simulation, on other seeds than those of the published coverage.
 WIDENING = 1.2

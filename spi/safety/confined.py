@@ -6,7 +6,7 @@ into the rest, and following it there would be slow and tell nothing.
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.operators.dense import DenseOperator, transition_tensor

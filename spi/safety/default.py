@@ -8,9 +8,10 @@ from fdbn import assumptions
 from fdbn.errors import listing
 from fdbn.learners import Posterior
 from fdbn.tabular import cost
-from spi.account import needs_data
-from spi.job import Job
-from spi.result import Result
+from spi.offline.account import needs_data
+from spi.offline.job import Job
+from spi.offline.result import Result
+from spi.offline.summary import conclude
 from spi.safety.acceptance import Engine, choose
 from spi.safety.behaviour import EstimatedBaseline
 from spi.safety.beliefs import Beliefs
@@ -18,7 +19,6 @@ from spi.safety.confined import closed_states
 from spi.safety.exact import Exact
 from spi.safety.open_bins import overreach
 from spi.safety.support import GivenSupport, Support
-from spi.summary import conclude
 
 PLANNERS = ("auto", "exact", "approximate")
 # Seconds per Bellman backup: up to the first no short cut is worth taking, and past the second

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
 from fdbn.bellman import Plan, policy_iteration
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.progress import track
 from fdbn.mdp import MDP
 from fdbn.operators import krylov
 from fdbn.policy import Policy, TablePolicy
-from fdbn.progress import track
 from fdbn.state_index import StateIndex
 from fdbn.tabular import Tabular, tabulate
 from spi.methods import fill, pair_counts

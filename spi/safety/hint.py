@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 
 # Probabilities below this are all read as the same "no".
 FLOOR = 1e-3

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.log import Log
 from fdbn.space import MISSING
 from fdbn.state_index import StateIndex, distinct

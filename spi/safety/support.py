@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.log import Log
 from fdbn.policy import Policy
 from fdbn.space import MISSING

@@ -1,14 +1,15 @@
 """Scripted studies: these learners or agents, on these domains, at these sizes, many times."""
 
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
-from fdbn.errors import InputError
-from fdbn.folders import check_folder
-from fdbn.settings import whole
+from fdbn.common.folders import check_folder
+from fdbn.common.settings import whole
+from fdbn.errors import blaming
 from spi.studies.design import complete, list_runs, read_description
 from spi.studies.execution import execute
 from spi.studies.results import FILES, KIND, Study, tidy
@@ -33,15 +34,11 @@ def study(
     """
     jobs = cpu_count() if jobs is None or jobs == -1 else whole("jobs", jobs)
     description, folder = read_description(source)
-    try:
+    with blaming(source) if isinstance(source, str | PathLike) else nullcontext():
         chosen = complete(description, settings, quick)
         if out is not None:
             check_folder(out, KIND, FILES)
         runs = list_runs(chosen, folder)
-    except InputError as error:
-        if isinstance(source, str | PathLike):
-            raise type(error)(f"{source}: {error}") from error
-        raise
     rows, reused = execute(runs, None if out is None else Path(out), jobs, scheduler)
     result = Study(tidy(runs, rows), chosen, reused)
     if out is not None:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 import domains
-from fdbn.arrays import Floats
 from fdbn.bellman import policy_iteration
+from fdbn.common.arrays import Floats
 from fdbn.errors import InputError
 from fdbn.log import Log
 from fdbn.mdp import MDP

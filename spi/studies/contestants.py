@@ -4,12 +4,12 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
+from fdbn.common.registry import resolve, settings_of
 from fdbn.learners import LEARNERS, Learner, Posterior, make_learner, seeded
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
-from fdbn.registry import resolve, settings_of
 from fdbn.rewards import Term
 from fdbn.tabular import tabulate
 from spi.methods import make_method, pair_counts
@@ -51,7 +51,7 @@ class Offline:
         self, learner: Learner, log: Log, truth: Truth, seed: int
     ) -> tuple[Model, Floats, str]:
         """The model, the policy (true state, action) and the verdict of `spi.improve`."""
-        from spi.improvement import improve
+        from spi.offline.improvement import improve
 
         mdp = truth.mdp
         inputs = {

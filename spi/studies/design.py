@@ -12,9 +12,9 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.bellman import check_discount
+from fdbn.common.settings import number, whole
 from fdbn.errors import InputError, unknown
 from fdbn.mdp import MDP
-from fdbn.settings import number, whole
 from fdbn.tabular import cost
 from spi.studies import entries
 from spi.studies.arenas import Recording, World

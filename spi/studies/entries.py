@@ -13,14 +13,14 @@ from typing import Any
 import pandas as pd
 
 import domains
+from fdbn.common.registry import resolve, settings_of
+from fdbn.common.settings import number, whole
 from fdbn.errors import InputError, listing, unknown
 from fdbn.learners import LEARNERS
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.reading import LOG_OPTIONS, read_inputs, read_policy
-from fdbn.registry import resolve, settings_of
-from fdbn.settings import number, whole
 from fdbn.storage import load
 from spi.methods import METHODS, make_method
 from spi.planning import as_mdp

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from joblib import Parallel, delayed
 
+from fdbn.common.progress import track
 from fdbn.errors import InputError
-from fdbn.progress import track
 from spi.studies.contestants import Row
 from spi.studies.fingerprint import versions
 from spi.studies.runs import Run, failure, perform

@@ -16,8 +16,8 @@ from typing import Any
 import cloudpickle
 import joblib
 
+from fdbn.common.folders import checksum
 from fdbn.errors import InputError
-from fdbn.folders import checksum
 
 PACKAGES = ("fdbn", "spi", "domains")
 LIBRARIES = ("fdbn", "numpy", "scipy", "pandas", "numba", "joblib")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.space import MISSING

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fdbn.folders import replacing_folder
+from fdbn.common.folders import replacing_folder
 from fdbn.writing import write_csv
 from spi.studies.contestants import Row
 from spi.studies.fingerprint import versions

@@ -171,7 +171,7 @@ def rows(folder, huge):
     yield Row("fdbn demo", "", partial(command, "demo"))
     for pair in zip(command_rows(small), command_rows(large), strict=True):
         yield from pair
-    explore = partial(command, "explore", "stock-trading", "--steps", 3000)
+    explore = partial(command, "explore", "stock-trading", "--steps", 3000, "--out", folder / "run")
     yield Row("fdbn explore", "Stock Trading, 3,000 steps", explore)
     study = partial(command, "study", "safe-improvement", "--quick", "--out", folder / "study")
     yield Row("fdbn study", "safe-improvement --quick", study)

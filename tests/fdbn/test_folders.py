@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from fdbn.common.folders import check_folder, replacing_folder
 from fdbn.errors import InputError
-from fdbn.folders import check_folder, replacing_folder
 
 
 def write(out, kind="result", names=(), **files):

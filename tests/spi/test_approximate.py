@@ -24,7 +24,7 @@ from spi.approximate import engine, fitting, lookahead, rollouts
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues
 from spi.approximate.policy import LookaheadPolicy
-from spi.folder import load_policy
+from spi.offline.folder import load_policy
 from spi.safety.behaviour import EstimatedBaseline
 from tests.fdbn.test_operators import world
 

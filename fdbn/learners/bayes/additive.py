@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import betaln, expit, log_expit, softmax
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import members
 from fdbn.learners.bayes.rows import dirichlet

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.bayes.kernels import tally, weigh
 from fdbn.learners.bayes.masks import member_array, members
 from fdbn.learners.bayes.priors import ParentPrior, row_priors

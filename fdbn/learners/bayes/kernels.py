@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 
 BLOCK = 2048
 # The kinds of pseudo-count: a value that is kept, one that is not, either when the variable's

@@ -10,6 +10,7 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.assumptions import moving_together
+from fdbn.common.progress import track
 from fdbn.cpd import CPD
 from fdbn.errors import InputError
 from fdbn.learners.base import Learner
@@ -21,7 +22,6 @@ from fdbn.learners.bayes.priors import ParentPrior
 from fdbn.learners.bayes.transitions import Transitions
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.progress import track
 from fdbn.residuals import TESTED_ROWS, Residuals, spaced_rows
 from fdbn.space import Space
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 
 
 def mask_of(items: Iterable[int]) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.bayes.additive import Additives, additive_rival
 from fdbn.learners.bayes.chain import sweep

@@ -7,7 +7,7 @@ from random import Random
 
 import numpy as np
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.learners.bayes.masks import mask_of, members
 from fdbn.learners.bayes.transitions import Transitions
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints, choose
+from fdbn.common.arrays import Floats, Ints, choose
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.kernels import ANY, MOVE, ROW, STAY
 from fdbn.learners.bayes.masks import members

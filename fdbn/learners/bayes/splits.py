@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import gammaln
 
-from fdbn.arrays import Floats
+from fdbn.common.arrays import Floats
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import members
 from fdbn.learners.bayes.rows import Rows, dirichlet

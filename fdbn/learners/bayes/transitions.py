@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.learners.bayes.masks import mask_of
 from fdbn.log import Log
 from fdbn.space import CODE, MISSING, Space

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.counts import Counts, row_totals
 from fdbn.cpd import CPD, Doubt, table_shape
 from fdbn.learners.kwik.tables import COUNTERS

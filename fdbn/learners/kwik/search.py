@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.settings import number, whole
 from fdbn.counts import backed_off, row_totals
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.kwik.tables import ROUNDING, candidate_sets
 from fdbn.learners.kwik.thresholds import Thresholded
-from fdbn.settings import number, whole
 from fdbn.space import CODE, Space
 
 UNION_CELLS = 2**16

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.counts import row_totals
 from fdbn.space import MISSING, Space
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
+from fdbn.common.settings import number, whole
 from fdbn.errors import InputError, listing
 from fdbn.learners.base import PerAction
-from fdbn.settings import number, whole
 
 MIN_COUNT = 10
 RISK = 0.05

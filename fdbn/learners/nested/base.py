@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fdbn.arrays import Bools, Ints
+from fdbn.common.arrays import Bools, Ints
+from fdbn.common.progress import track
+from fdbn.common.settings import number
 from fdbn.counts import backed_off
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.kwik.thresholds import Thresholded
 from fdbn.learners.nested.compare import Evidence, Rule, least_count
 from fdbn.learners.nested.tally import Tally
 from fdbn.model import Model
-from fdbn.progress import track
-from fdbn.settings import number
 from fdbn.space import Space
 
 # The paper's experiments on Stock Trading.

@@ -19,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numba import njit
 
-from fdbn.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 
 # A parent set: each row's cell, its cell within its member, the number of parents k, and ln d^k.
 Level: TypeAlias = tuple[Ints, Ints, int, float]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fdbn import limits
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.cpd import table_shape
 from fdbn.space import CODE, MISSING, Space
 from fdbn.state_index import distinct

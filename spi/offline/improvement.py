@@ -4,16 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 from fdbn.bellman import check_discount
+from fdbn.common.registry import resolve, settings_of
+from fdbn.common.settings import whole
 from fdbn.errors import InputError, unknown
 from fdbn.learners import Learner, Posterior, default_learner, make_learner, seeded
 from fdbn.reading import LOG_OPTIONS, read_inputs
-from fdbn.registry import resolve, settings_of
-from fdbn.settings import whole
-from spi.job import Job
 from spi.methods import METHODS, Method, make_method
-from spi.result import Result
+from spi.offline.job import Job
+from spi.offline.result import Result
+from spi.offline.unverified import unverified_improvement
 from spi.safety.default import PLANNERS, safe_improvement
-from spi.unverified import unverified_improvement
 
 
 def improve(

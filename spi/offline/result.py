@@ -24,7 +24,7 @@ class Result:
     log: Log
 
     def __repr__(self) -> str:
-        from spi.answer import answer
+        from spi.offline.answer import answer
 
         return answer(self.summary)
 
@@ -35,6 +35,6 @@ class Result:
 
     def save(self, out: str | PathLike[str]) -> None:
         """Write the result folder."""
-        from spi.folder import save_result
+        from spi.offline.folder import save_result
 
         save_result(self, out)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.arrays import Floats, Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.log import Log
 from fdbn.policy import Policy
 from fdbn.space import MISSING, Space

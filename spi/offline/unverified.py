@@ -1,11 +1,11 @@
 """The papers' algorithms: one learner's model, planned in by one method, with no bound checked."""
 
 from fdbn.policy import TablePolicy
-from spi.job import Job
 from spi.methods import Method, pair_counts
 from spi.methods.bootstrapping import SPIBB
-from spi.result import Result
-from spi.summary import conclude
+from spi.offline.job import Job
+from spi.offline.result import Result
+from spi.offline.summary import conclude
 from spi.theory import guarantee
 
 

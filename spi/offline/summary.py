@@ -6,9 +6,9 @@ import numpy as np
 
 from fdbn.errors import listing
 from fdbn.policy import Policy
-from spi.account import change, usual_values, visited
-from spi.job import Job
-from spi.result import Result
+from spi.offline.account import change, usual_values, visited
+from spi.offline.job import Job
+from spi.offline.result import Result
 from spi.safety.support import USES
 
 

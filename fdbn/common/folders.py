@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
+from fdbn.common.files import replacing
 from fdbn.errors import InputError
-from fdbn.files import replacing
 
 LEDGER = ".fdbn-files.json"
 Ledger = dict[str, dict[str, list[str]]]

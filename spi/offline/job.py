@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fdbn.arrays import Ints
+from fdbn.common.arrays import Ints
 from fdbn.errors import InputError
 from fdbn.learners import Learner
 from fdbn.log import Log
@@ -14,8 +14,8 @@ from fdbn.policy import Policy
 from fdbn.reward_learning import RewardLearner
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING
-from spi.empty_rewards import settled
-from spi.endings import reconciled
+from spi.offline.empty_rewards import settled
+from spi.offline.endings import reconciled
 from spi.safety.behaviour import EstimatedBaseline
 from spi.safety.logged import LoggedBehaviour
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from fdbn import limits, storage
+from fdbn.common.folders import check_folder, replacing_folder
 from fdbn.errors import InputError
-from fdbn.folders import check_folder, replacing_folder
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
 from fdbn.writing import write_csv
-from spi.result import Result
+from spi.offline.result import Result
 
 KIND = "result"
 TABLE, SUMMARY, MODEL, REPORT = "policy.csv", "summary.json", "model.fdbn", "report.html"

@@ -1,0 +1,1 @@
+"""Plumbing that the rest shares. It knows nothing of networks or decisions."""
