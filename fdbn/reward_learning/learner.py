@@ -49,6 +49,12 @@ class RewardLearner:
     def draw(self, rng: np.random.Generator) -> Rewards:
         return self._rewards(rng)
 
+    def drivers(self) -> list[str]:
+        """The columns that the data show the reward to depend on."""
+        self.mean()
+        columns = _union(self._plain.scopes) if self._plain else ()
+        return [self.space.slot_name(c - 1) if c else "action" for c in columns]
+
     def check(self, log: Log) -> list[dict[str, Any]]:
         """A finding, as in `fdbn.assumptions`, if learned rewards depend on the step before."""
         rewards = self.mean()

@@ -38,9 +38,8 @@ def _refuse_pattern(log: Log) -> None:
         return
     learner = RewardLearner(log.space, log.actions)
     learner.update(replace(whole, reward=empty, terminated=np.zeros_like(whole.terminated)))
-    pattern = learner.mean()
-    names = sorted({n for term in pattern.terms for n in term.columns(log.space)})
-    chance = pattern.paid(log.space, whole.slots, whole.action)
+    names = learner.drivers()
+    chance = learner.mean().paid(log.space, whole.slots, whole.action)
     if names and (empty.mean() > 0.5 or chance.var() > EXPLAINED * empty.var()):
         raise InputError(
             f"{log.source}: the reward is empty in {np.isnan(log.reward).sum():,} rows, depending "
