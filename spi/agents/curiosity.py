@@ -32,7 +32,7 @@ def curious(rewards: Rewards, log: Log, rng: np.random.Generator) -> Rewards:
             prior = 1 / len(space)
         else:
             # The more pairs that a few tables explain, the less likely the next is to surprise.
-            prior = min(1, (1 + len(rewards.terms)) / (1 + np.count_nonzero(visits)))
+            prior = min(1, (1 + len(rewards.terms)) / (1 + np.count_nonzero(visits))) ** 2
         # A reward that has been the same a few times may yet be a random one.
         doubt = noise + prior / (1 + visits) ** 2
         variance = 1 / (1 / prior + visits / doubt)

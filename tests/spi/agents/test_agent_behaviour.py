@@ -172,3 +172,16 @@ def test_thompson_beats_factored_rmax_without_its_structure():
     mdp = domains.make("stock-trading")
     ours = spi.explore(mdp, steps=1000).regret.sum()
     assert ours < spi.explore(mdp, "factored-rmax", 1000, min_count=20).regret.sum() / 3
+
+
+def test_thompson_settles_on_a_prize_that_it_had_to_find():
+    moves = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
+    agent = spi.agent(variables={"row": range(5), "col": range(5)}, actions=list(moves), seed=0)
+    here, prizes = {"row": 0, "col": 0}, 0
+    for _ in range(1000):
+        action = agent.act(here)
+        there = {x: min(max(here[x] + d, 0), 4) for x, d in zip(here, moves[action], strict=True)}
+        won = there == {"row": 3, "col": 3}
+        agent.observe(here, action, float(won), there, terminated=won)
+        here, prizes = {"row": 0, "col": 0} if won else there, prizes + won
+    assert prizes > 50  # the shortest path, of six steps, would win 166
