@@ -14,16 +14,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from outside_logs import DATA, true_gap
 
 import domains
 import fdbn
 import spi
 from fdbn.learners import make_learner
 from spi.methods import make_method
-from spi.planning import evaluate, gap_closed
+from spi.offline.folder import load_policy
+from spi.planning import evaluate
 from spi.studies.design import read_description
 
-DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 COMMAND = [sys.executable, "-m", "spi.cli"]
 
 
@@ -148,20 +149,6 @@ def speed():
     print(f"fdbn --help: {taken:.2f} s")
 
 
-def sepsis_gap(policy):
-    """The gap that a policy table closes in the simulator's own model."""
-    truth = np.load(DATA / "sepsis" / "truth.npz")
-    states = pd.DataFrame(truth["states"], columns=truth["variables"])
-    chances = states.merge(policy, how="left")[list(truth["actions"])].to_numpy()
-    source, chain = truth["P_state"], np.zeros((len(states), len(states)))
-    np.add.at(
-        chain, (source, truth["P_next"]), truth["P_prob"] * chances[source, truth["P_action"]]
-    )
-    values = np.linalg.solve(np.eye(len(chain)) - 0.99 * chain, (chances * truth["R"]).sum(axis=1))
-    facts = json.loads((DATA / "sepsis" / "facts.json").read_text())["values"]["0.99"]
-    return gap_closed(truth["initial"] @ values, facts["V_behaviour"], facts["V_star"])
-
-
 def sepsis():
     folder = DATA / "sepsis"
     tables = ["--baseline", folder / "baseline.csv", "--rewards", folder / "rewards.csv"]
@@ -176,7 +163,7 @@ def sepsis():
         with tempfile.TemporaryDirectory() as out:
             job = ["improve", folder / "log_2000.csv.gz", *tables, "--min-count", "10", *options]
             subprocess.run([*COMMAND, *job, "--out", out], check=True, stdout=subprocess.DEVNULL)
-            gap = sepsis_gap(pd.read_csv(Path(out) / "policy.csv"))
+            gap = true_gap(folder, load_policy(out))
         print(f"sepsis, {' '.join(Path(part).name for part in options)}: gap closed {gap:.3f}")
 
 

@@ -12,6 +12,7 @@ import fdbn
 import spi
 from fdbn.bellman import policy_iteration
 from fdbn.space import MISSING
+from tests.benchmarks.outside_logs import true_gap
 
 
 def judged(world, result):
@@ -189,16 +190,7 @@ def test_sepsis(shared_data, log, tables, least):
     folder = shared_data / "sepsis"
     given = (folder / "baseline.csv", folder / "rewards.csv") if tables else ()
     policy = spi.improve(folder / log, *given).policy
-    truth = np.load(folder / "truth.npz")
-    states = pd.DataFrame(truth["states"], columns=truth["variables"])
-    chances = policy.probabilities(states)[list(truth["actions"])].to_numpy()
-    chain = np.zeros((len(states), len(states)))
-    pairs = truth["P_state"], truth["P_next"]
-    np.add.at(chain, pairs, chances[truth["P_state"], truth["P_action"]] * truth["P_prob"])
-    values = np.linalg.solve(np.eye(len(states)) - 0.99 * chain, (chances * truth["R"]).sum(axis=1))
-    known = json.loads((folder / "facts.json").read_text())["values"]["0.99"]
-    gain = truth["initial"] @ values - known["V_behaviour"]
-    assert gain > least * (known["V_star"] - known["V_behaviour"])
+    assert true_gap(folder, policy) > least
 
 
 def test_wear_is_not_taken_to_stop_at_the_last_bin():
