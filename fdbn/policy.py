@@ -83,6 +83,12 @@ class TablePolicy(Policy):
         return cls(space, actions, tuple(range(len(space))), states, chances, otherwise)
 
     @classmethod
+    def amending(cls, baseline: Policy, states: Ints, chances: Floats) -> "TablePolicy":
+        """`baseline` with new `chances` in those of `states` that it covers."""
+        rows = baseline.covers(states)
+        return cls.over(baseline.space, baseline.actions, states[rows], chances[rows], baseline)
+
+    @classmethod
     def uniform(cls, space: Space, actions: tuple[str, ...]) -> "TablePolicy":
         chances = np.full((1, len(actions)), 1 / len(actions))
         return cls(space, actions, (), space.combinations(()), chances)

@@ -109,10 +109,6 @@ class Approximate:
         q = self._q
         return self._doubts.advantages(q.basis(states), q(states), self._baseline(states))
 
-    def upside(self, states: Ints) -> Floats:
-        mean, spread = self.advantages(states)
-        return mean + 2 * spread
-
     def _lanes(self, steps: int, forced: bool) -> int:
         return int(np.clip(steps / self._lengths[forced], LANES[0], LANES[1] * steps / STEPS))
 

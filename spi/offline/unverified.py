@@ -23,15 +23,12 @@ def unverified_improvement(job: Job, method: Method) -> Result:
     else:
         gain = value - problem.value(baseline, job.discount)
     as_published = type(method) is SPIBB and not job.logged and job.rewards.given is not None
-    covered = job.baseline.covers(states)
     return conclude(
         job,
         "unverified",
         "This is the method's policy as published. No bound was checked, so it may be worse than "
         "the baseline.",
-        TablePolicy.over(
-            model.space, model.actions, states[covered], plan.policy[covered], job.baseline
-        ),
+        TablePolicy.amending(job.baseline, states, plan.policy),
         baseline_value=value - gain,
         policy_value=value,
         expected_gain=gain,

@@ -88,13 +88,7 @@ class Exact:
         untried = pair_counts(model, self.states) == 0
         hedges = [HEDGE * (table * untried).sum(axis=1, keepdims=True) for table in tables]
         tables = [t + hedge * (self._baseline - t) for t, hedge in zip(tables, hedges, strict=True)]
-        covered = baseline.covers(self.states)
-        return [
-            TablePolicy.over(
-                model.space, model.actions, self.states[covered], table[covered], baseline
-            )
-            for table in tables
-        ]
+        return [TablePolicy.amending(baseline, self.states, table) for table in tables]
 
     def gains(
         self, policies: Sequence[Policy], world: MDP, rng: np.random.Generator | None
