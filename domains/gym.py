@@ -10,13 +10,13 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from fdbn.common.arrays import Ints, Seed, choose
 from fdbn.common.progress import track
 from fdbn.common.settings import whole
+from fdbn.environments import Environment, Simulation, make_world, seed_number
 from fdbn.errors import InputError
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.space import Variable
-from fdbn.worlds import Environment, Simulation, make_world, seed_number
 
 EPISODE_STEPS = 1000
 # The horizons that are not the usual one. Registering must not have to build a domain.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from domains.parts import at_least, graded_baseline
+from domains.building_blocks import at_least, graded_baseline
 from fdbn.common.settings import number
 from fdbn.cpd import CPD, table_shape
 from fdbn.errors import InputError

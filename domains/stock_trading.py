@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from domains.parts import at_least, binary_cpd, constant_cpd, softmax_baseline
+from domains.building_blocks import at_least, binary_cpd, constant_cpd, softmax_baseline
 from fdbn.cpd import CPD
 from fdbn.mdp import MDP
 from fdbn.model import Model

@@ -7,7 +7,7 @@ from functools import partial
 import networkx as nx
 import numpy as np
 
-from domains.parts import at_least, binary_cpd, constant_cpd, softmax_baseline
+from domains.building_blocks import at_least, binary_cpd, constant_cpd, softmax_baseline
 from fdbn.cpd import CPD
 from fdbn.errors import unknown
 from fdbn.mdp import MDP

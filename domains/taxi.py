@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from domains.parts import softmax_baseline
+from domains.building_blocks import softmax_baseline
 from fdbn.cpd import CPD
 from fdbn.errors import InputError
 from fdbn.mdp import MDP

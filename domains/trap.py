@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from domains.parts import DISCOUNT, at_least, binary_cpd, graded_baseline
+from domains.building_blocks import DISCOUNT, at_least, binary_cpd, graded_baseline
 from domains.random_world import random_world
 from fdbn.errors import InputError
 from fdbn.mdp import MDP

@@ -15,7 +15,7 @@ _HOMES = {
     "import_networks": "fdbn.exchange",
     "inspect_log": "fdbn.reading",
     "learn": "fdbn.learners",
-    "load": "fdbn.storage",
+    "load": "fdbn.storage.models",
     "plot_arcs": "fdbn.display.plots",
     "plot_cpd": "fdbn.display.plots",
     "plot_elimination": "fdbn.display.plots",

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from fdbn.common.arrays import Ints
+from fdbn.environments import Step
 from fdbn.log import Log
 from fdbn.space import CODE, Space
-from fdbn.worlds import Step
 
 COLUMNS = ("state", "action", "reward", "next_state", "terminated", "episode", "step")
 

@@ -12,6 +12,15 @@ from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.space import Space, Variable
 
 
+@dataclass(frozen=True)
+class Clock:
+    """How the user numbers steps: `Log.step` k is written `first + k * stride` in column `name`."""
+
+    name: str = "step"
+    first: float = 0
+    stride: float = 1
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Log:
     """One row per transition, in order of episode and then step.
@@ -21,6 +30,9 @@ class Log:
     `terminated` means that nothing follows; a cut-off is simply an episode's last row. `notes`
     says, in sentences, what the reader dropped or changed, and `layout` which column had which
     role. `openings` are the episodes' first states, even where that row gave no transition.
+
+    Bins are only a view: `raw` has, for each slot of a binned variable, the numbers (row,) as they
+    were logged, NaN where empty. `propensity` is the logged chance of the action, NaN where empty.
     """
 
     space: Space
@@ -36,6 +48,9 @@ class Log:
     notes: tuple[str, ...] = field(default=())
     layout: Mapping[str, str] = field(default_factory=dict)
     openings: Ints | None = None
+    raw: Mapping[int, Floats] = field(default_factory=dict)
+    propensity: Floats | None = None
+    clock: Clock = field(default_factory=Clock)
 
     def __len__(self) -> int:
         return len(self.action)
@@ -81,6 +96,8 @@ class Log:
         """The log of some of the rows."""
         columns = ("state", "action", "reward", "next_state", "terminated", "episode", "step")
         parts: dict[str, Any] = {name: getattr(self, name)[rows] for name in columns}
+        parts["raw"] = {slot: numbers[rows] for slot, numbers in self.raw.items()}
+        parts["propensity"] = None if self.propensity is None else self.propensity[rows]
         return replace(self, openings=None, **parts)
 
     def frame(self) -> pd.DataFrame:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork
 
-    from fdbn.sampling import Sampler
+    from fdbn.operators.sampling import Sampler
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,13 +177,13 @@ class Model:
 
     @cached_property
     def _sampler(self) -> "Sampler":
-        from fdbn.sampling import Sampler  # Numba is slow to import.
+        from fdbn.operators.sampling import Sampler  # Numba is slow to import.
 
         return Sampler(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, which `fdbn.load` reads."""
-        from fdbn.storage import save
+        from fdbn.storage.models import save
 
         save(self, path)
 

@@ -12,7 +12,7 @@ from fdbn.exchange.combined import join
 from fdbn.exchange.formats import FORMATS
 from fdbn.exchange.graphs import GRAPHS, graph_lines
 from fdbn.exchange.names import FILE_STEM, MAPPING, Names, safe
-from fdbn.exchange.spare import with_spare
+from fdbn.exchange.second_value import with_spare
 from fdbn.model import Model
 from fdbn.networks import to_nodes
 

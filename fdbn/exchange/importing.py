@@ -9,7 +9,7 @@ from fdbn.errors import InputError, blaming, listing
 from fdbn.exchange.combined import split
 from fdbn.exchange.formats import FORMATS
 from fdbn.exchange.names import MAPPING, Names
-from fdbn.exchange.spare import without_spare
+from fdbn.exchange.second_value import without_spare
 from fdbn.labels import label_order
 from fdbn.model import Model
 from fdbn.networks import Node, from_nodes, space_of

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from fdbn.errors import InputError
 from fdbn.exchange.formats import Format
-from fdbn.exchange.spare import SPARE
+from fdbn.exchange.second_value import SPARE
 from fdbn.model import Model
 from fdbn.space import Space, Variable
-from fdbn.storage import pack_space, unpack_space
+from fdbn.storage.models import pack_space, unpack_space
 
 MAPPING, VERSION = "names.json", 1
 # Windows keeps these for devices, with any suffix.

@@ -10,12 +10,12 @@ from fdbn.model import Model
 
 LEARNERS = {
     "bayes": "fdbn.learners.bayes:Bayes",
-    "flat": "fdbn.learners.flat:Flat",
-    "known-parents": "fdbn.learners.known_parents:KnownParents",
-    "sl": "fdbn.learners.sl:SL",
-    "k-meteorologists": "fdbn.learners.meteorologists:KMeteorologists",
-    "ssla": "fdbn.learners.ssla:SSLA",
-    "sla": "fdbn.learners.sla:SLA",
+    "flat": "fdbn.learners.kwik.flat:Flat",
+    "known-parents": "fdbn.learners.kwik.known_parents:KnownParents",
+    "sl": "fdbn.learners.kwik.sl:SL",
+    "k-meteorologists": "fdbn.learners.kwik.meteorologists:KMeteorologists",
+    "ssla": "fdbn.learners.nested.ssla:SSLA",
+    "sla": "fdbn.learners.nested.sla:SLA",
 }
 
 __all__ = ["LEARNERS", "Learner", "Posterior", "default_learner", "learn", "make_learner", "seeded"]

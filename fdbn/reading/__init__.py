@@ -7,7 +7,7 @@ get their `roles` and its rows their `sequence`. Then `inputs` unites its labels
 
 from fdbn.reading.inputs import Inputs, read_inputs, read_log, read_policy, read_rewards
 from fdbn.reading.inspection import Inspection, inspect_log
-from fdbn.reading.options import LOG_OPTIONS
+from fdbn.reading.log.options import LOG_OPTIONS
 from fdbn.reading.parents import read_json, read_parents
 from fdbn.reading.states import read_states
 

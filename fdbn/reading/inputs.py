@@ -11,14 +11,14 @@ from fdbn.errors import InputError, listing, unknown
 from fdbn.labels import label_key
 from fdbn.log import Log
 from fdbn.policy import Policy, TablePolicy
-from fdbn.reading import minari
-from fdbn.reading.keyed import stray
-from fdbn.reading.logs import Listing, LogTable
-from fdbn.reading.options import LOG_OPTIONS, Options
+from fdbn.reading.log.log_table import Listing, LogTable
+from fdbn.reading.log.options import LOG_OPTIONS, ReadingOptions
 from fdbn.reading.policies import PolicyTable
 from fdbn.reading.recoding import CodedLog, fits, moved_rewards, translated
 from fdbn.reading.rewards import RewardTable, added
-from fdbn.reading.sources import Source
+from fdbn.reading.row_lookup import stray
+from fdbn.reading.tables import minari
+from fdbn.reading.tables.sources import Source
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING, Space, Variable
 
@@ -156,7 +156,7 @@ def _draft(log: Any, options: dict[str, Any]) -> LogTable | CodedLog:
             raise unknown("option", name, LOG_OPTIONS)
     if not isinstance(log, Log):
         return LogTable(
-            minari.transitions(log) if minari.is_minari(log) else log, Options(**options)
+            minari.transitions(log) if minari.is_minari(log) else log, ReadingOptions(**options)
         )
     given = [name for name, value in options.items() if value is not None and value is not False]
     if given:

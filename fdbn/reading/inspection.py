@@ -10,8 +10,8 @@ import pandas as pd
 from fdbn import limits
 from fdbn.errors import listing
 from fdbn.log import Log
-from fdbn.reading.column import counted
 from fdbn.reading.inputs import read_inputs
+from fdbn.reading.tables.column import counted
 from fdbn.space import MISSING
 
 # Fewer cases than this say little about what follows.

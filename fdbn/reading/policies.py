@@ -9,11 +9,11 @@ from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing
 from fdbn.labels import label_key
 from fdbn.policy import TablePolicy
-from fdbn.reading.column import Column
-from fdbn.reading.keyed import keyed_rows
-from fdbn.reading.names import fold
-from fdbn.reading.numbers import numbers, parse, without_gap_words
-from fdbn.reading.sources import Source, load_table
+from fdbn.reading.row_lookup import keyed_rows
+from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.names import fold
+from fdbn.reading.tables.numbers import numbers, parse, without_gap_words
+from fdbn.reading.tables.sources import Source, load_table
 from fdbn.space import Space, Variable
 
 _FORM = "A policy table has the state columns, then one column of probabilities for each action."

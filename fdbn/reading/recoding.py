@@ -10,7 +10,7 @@ from fdbn.errors import InputError, listing
 from fdbn.labels import label_order
 from fdbn.log import Log
 from fdbn.policy import Policy
-from fdbn.reading.logs import Listing
+from fdbn.reading.log.log_table import Listing
 from fdbn.reading.variables import unite
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, MISSING, Space, Variable

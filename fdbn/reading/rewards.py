@@ -7,13 +7,13 @@ import numpy as np
 from fdbn import limits
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError
-from fdbn.reading.actions import joined
-from fdbn.reading.column import Column
-from fdbn.reading.keyed import keyed_rows, stray
-from fdbn.reading.names import fold, next_names
-from fdbn.reading.numbers import amounts, flags, parse, truths
-from fdbn.reading.roles import ENDINGS
-from fdbn.reading.sources import Source, load_table
+from fdbn.reading.log.actions import joined
+from fdbn.reading.log.roles import ENDINGS
+from fdbn.reading.row_lookup import keyed_rows, stray
+from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.names import fold, next_names
+from fdbn.reading.tables.numbers import amounts, flags, parse, truths
+from fdbn.reading.tables.sources import Source, load_table
 from fdbn.rewards import Rewards, Term
 from fdbn.space import Space, Variable
 

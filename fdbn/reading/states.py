@@ -8,8 +8,8 @@ import pandas as pd
 from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, listing
 from fdbn.policy import Policy
-from fdbn.reading.column import Column
-from fdbn.reading.sources import Source, load_table
+from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.sources import Source, load_table
 from fdbn.reading.variables import encode, labels_of, lookup
 from fdbn.space import MISSING, Space
 

@@ -10,9 +10,9 @@ from fdbn import limits
 from fdbn.common.arrays import Ints
 from fdbn.errors import listing
 from fdbn.labels import label_key, label_order, truth
-from fdbn.reading.column import Column, small
-from fdbn.reading.names import fold
-from fdbn.reading.numbers import GAP_WORDS, parse, without_words
+from fdbn.reading.tables.column import Column, small
+from fdbn.reading.tables.names import fold
+from fdbn.reading.tables.numbers import GAP_WORDS, parse, without_words
 from fdbn.space import CODE, MISSING, Variable
 
 

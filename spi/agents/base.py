@@ -11,16 +11,16 @@ import numpy as np
 from fdbn.bellman import TIE
 from fdbn.common.arrays import Floats, Ints, Seed
 from fdbn.common.registry import resolve, settings_of
+from fdbn.environments import Step, seed_number
 from fdbn.errors import unknown
 from fdbn.experience import Experience
 from fdbn.learners import LEARNERS, make_learner
+from fdbn.learners.rewards import RewardLearner
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.reward_learning import RewardLearner
 from fdbn.rewards import Rewards
 from fdbn.space import Space, Variable
 from fdbn.tabular import Tabular, tabulate
-from fdbn.worlds import Step, seed_number
 from spi.agents import inputs
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.environments import Step
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
-from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
 from spi.agents.horizon import HORIZON, checked_horizon, optimistic_values, reward_range
@@ -28,7 +28,7 @@ EDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class Knowledge:
     """All that a plan depends on. `known` is (state, action)."""
 
     model: Model
@@ -65,7 +65,7 @@ class RMax(Agent):
         self._least, self._most = math.inf, -math.inf
         if self.rewards is not None:
             self._least, self._most = reward_range(self.space, self.rewards, self.states)
-        self.beliefs: Beliefs | None = None
+        self.beliefs: Knowledge | None = None
         self._plan: deque[Floats] | None = None
         self._phase, self._tries, self._patience = 0, 0, 1
 
@@ -97,7 +97,7 @@ class RMax(Agent):
             most + spread * (self.rewards is None) if self.max_reward is None else self.max_reward
         )
         model = self.learner.model()
-        new = Beliefs(model, self.known(model), self.reward_learner.mean(), best + EDGE * spread)
+        new = Knowledge(model, self.known(model), self.reward_learner.mean(), best + EDGE * spread)
         if self.beliefs is None or _changed(self.beliefs, new, spread):
             self.beliefs, self._plan = new, None
             min_count = getattr(self.learner, "min_count", None) or 1
@@ -121,7 +121,7 @@ class RMax(Agent):
         return self._plan[-1 if self.receding else -1 - self.steps % self.horizon]
 
 
-def _changed(old: Beliefs, new: Beliefs, spread: float) -> bool:
+def _changed(old: Knowledge, new: Knowledge, spread: float) -> bool:
     if old.max_reward != new.max_reward or not np.array_equal(old.known, new.known):
         return True
     for action in np.flatnonzero(new.known.any(axis=0)):

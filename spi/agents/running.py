@@ -10,12 +10,12 @@ from fdbn.common.arrays import Bools, Floats, Ints, Seed
 from fdbn.common.progress import track
 from fdbn.common.registry import resolve, settings_of
 from fdbn.common.settings import whole
+from fdbn.environments import Simulation, make_world, seed_number
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.space import Variable
 from fdbn.tabular import tabulate
-from fdbn.worlds import Simulation, make_world, seed_number
 from spi.agents import AGENTS
 from spi.agents import agent as make_agent
 from spi.agents.base import Agent

@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from fdbn import storage
 from fdbn.common.progress import track
+from fdbn.environments import Step
 from fdbn.errors import InputError
 from fdbn.experience import COLUMNS
 from fdbn.learners import LEARNERS
 from fdbn.log import Log
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, MISSING, Space, Variable
-from fdbn.worlds import Step
+from fdbn.storage import archive, models
 from spi.agents import AGENTS
 from spi.agents import agent as make_agent
 from spi.agents.base import Agent
@@ -39,7 +39,7 @@ def save(agent: Agent, path: str | PathLike[str]) -> None:
     meta = {
         "agent": registered_name(type(agent), AGENTS),
         "settings": settings,
-        "variables": storage.pack_space(agent.space),
+        "variables": models.pack_space(agent.space),
         "labels": log.actions,
         "actions": [repr(a.item() if isinstance(a, np.generic) else a) for a in agent.actions],
         "rewards": {part: [term.slots for term in terms] for part, terms in parts.items()},
@@ -51,7 +51,7 @@ def save(agent: Agent, path: str | PathLike[str]) -> None:
     for part, terms in parts.items():
         arrays |= {f"{part}{k}": term.table for k, term in enumerate(terms)}
     try:
-        storage.write_archive(path, KIND, meta, arrays)
+        archive.write_archive(path, KIND, meta, arrays)
     except TypeError as error:
         raise InputError(f"Cannot save the agent's options: {error}. Give plain data.") from error
 
@@ -73,9 +73,9 @@ def load_agent(
     A file holds no code. So an `agent` class or a `learner` of your own must be given again, as
     must `actions` that are objects other than numbers, text and tuples.
     """
-    with storage.reading(path, KIND):
-        meta, arrays = storage.read_archive(path, KIND)
-        space, settings = storage.unpack_space(meta["variables"]), dict(meta["settings"])
+    with archive.reading(path, KIND):
+        meta, arrays = archive.read_archive(path, KIND)
+        space, settings = models.unpack_space(meta["variables"]), dict(meta["settings"])
         columns: dict[str, Any] = {name: arrays[name] for name in COLUMNS}
         log = Log(space, tuple(meta["labels"]), **columns)
         _check(log, meta["inherited"])
@@ -137,7 +137,7 @@ def _literals(texts: list[str]) -> list[Any] | None:
 
 
 def _rewards(
-    space: Space, actions: int, scopes: dict[str, list[list[int]]], arrays: storage.Arrays
+    space: Space, actions: int, scopes: dict[str, list[list[int]]], arrays: archive.Arrays
 ) -> Rewards | None:
     parts = {
         part: tuple(Term(tuple(slots), arrays[f"{part}{k}"]) for k, slots in enumerate(listed))

@@ -6,9 +6,9 @@ from typing import Any
 
 from fdbn.bellman import check_discount, policy_iteration
 from fdbn.common.arrays import Floats, Ints
+from fdbn.environments import Step
 from fdbn.errors import InputError
 from fdbn.learners import Posterior
-from fdbn.worlds import Step
 from spi.agents import inputs
 from spi.agents.base import Agent
 from spi.agents.curiosity import curious

@@ -10,7 +10,7 @@ from fdbn.common.progress import track
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from fdbn.space import MISSING
-from spi.approximate.fitting import Sample
+from spi.approximate.fitting import StateSample
 from spi.approximate.policy import Doubts, LookaheadPolicy
 from spi.approximate.solving import plan
 from spi.safety.beliefs import Beliefs
@@ -53,10 +53,10 @@ class Approximate:
         # Episodes may end and arms may meet, so the length of a lane is measured as they run.
         self._lengths = dict.fromkeys((False, True), float(self._rollouts.horizon))
 
-    def _measure_doubts(self, policy: LookaheadPolicy, sample: Sample) -> Doubts:
+    def _measure_doubts(self, policy: LookaheadPolicy, sample: StateSample) -> Doubts:
         """How the advantages behind `policy` vary from one draw to the next."""
         rows = self._rng.choice(len(sample.shares), SPREAD_STATES, p=sample.shares)
-        sample = Sample.of(sample.states[rows], policy.space.sizes)
+        sample = StateSample.of(sample.states[rows], policy.space.sizes)
         baseline, q = self._baseline(sample.states), policy.q(sample.states)
         total, squares = np.zeros(q.shape), np.zeros(q.shape)
         for _ in track(range(SPREAD_DRAWS), "Weighing the evidence"):

@@ -37,14 +37,14 @@ RIDGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class StateSample:
     """Distinct `states` (state, variable), with `shares` that add up to 1."""
 
     states: Ints
     shares: Floats
 
     @classmethod
-    def of(cls, states: Ints, sizes: tuple[int, ...]) -> "Sample":
+    def of(cls, states: Ints, sizes: tuple[int, ...]) -> "StateSample":
         kept, _, counts = distinct(states, sizes)
         return cls(kept, counts / len(states))
 
@@ -67,7 +67,7 @@ def fit(
     rng: np.random.Generator,
     support: Support | None = None,
     logged: Ints | None = None,
-) -> Iterator[tuple[LookaheadPolicy, Sample]]:
+) -> Iterator[tuple[LookaheadPolicy, StateSample]]:
     """After each phase, a good policy within the `support` and the states it was fitted on.
 
     Some of the `logged` states (row, variable) are always among them.
@@ -84,7 +84,7 @@ def fit(
             if len(weights):
                 ends = walks[-1][-WALKERS:]
                 walks = [walks[-1], _walk(world, discount, policy, support, ends, rng)]
-            sample = Sample.of(np.concatenate([anchors, *walks]), space.sizes)
+            sample = StateSample.of(np.concatenate([anchors, *walks]), space.sizes)
             states, usual = sample.states, softness * baseline(sample.states)
             for step in range(STEPS_PER_ROUND):
                 chances = usual + (1 - softness) * policy(states)
@@ -124,7 +124,7 @@ def _walk(
 
 
 def _evaluate(
-    lookahead: Lookahead, discount: float, basis: Basis, sample: Sample, chances: Floats
+    lookahead: Lookahead, discount: float, basis: Basis, sample: StateSample, chances: Floats
 ) -> Floats:
     """The weights of the value of the policy with `chances` (state, action) on the sample."""
     matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))

@@ -14,10 +14,10 @@ import numpy as np
 from fdbn.common.arrays import Floats, Ints
 from fdbn.model import Model
 from fdbn.operators.factors import ancestry
+from fdbn.operators.sampling import Tables
 from fdbn.rewards import Rewards
-from fdbn.sampling import Tables
 from spi.approximate.basis import DEGREE, ONES, Basis, Sums
-from spi.approximate.ties import BRANCHES, Tie, Ties
+from spi.approximate.marginal_averages import BRANCHES, Tie, Ties
 
 BATCH_CELLS = 2**21
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from fdbn.common.arrays import Floats, Ints, choose
 from fdbn.mdp import MDP
+from fdbn.operators.sampling import Sampler, Tables
 from fdbn.policy import Policy
 from fdbn.rewards import Term
-from fdbn.sampling import Sampler, Tables
 from fdbn.space import CODE
 from spi.approximate.basis import ONES, first_values, indicators
-from spi.approximate.fitting import Sample
+from spi.approximate.fitting import StateSample
 from spi.approximate.lookahead import ActionValues
 from spi.approximate.policy import BATCH_STATES, LookaheadPolicy
 
@@ -67,7 +67,7 @@ class _Stepper:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Lanes:
     """The `values` (arm, lane), and the `steps` that they took per arm."""
 
     values: Floats
@@ -78,7 +78,7 @@ class Rollouts:
     """Simulates policies in any world near the one in which `policy` was fitted on `sample`."""
 
     def __init__(
-        self, world: MDP, policy: LookaheadPolicy, sample: Sample, rng: np.random.Generator
+        self, world: MDP, policy: LookaheadPolicy, sample: StateSample, rng: np.random.Generator
     ) -> None:
         self.q: ActionValues = policy.q
         basis, discount = self.q.basis, self.q.discount
@@ -119,7 +119,7 @@ class Rollouts:
         starts: Ints,
         rng: np.random.Generator,
         forced: Ints | None = None,
-    ) -> Run:
+    ) -> Lanes:
         """One arm per policy, and one lane per row of `starts`.
 
         With `forced` actions (lane,), all arms follow one policy but the last opens with those,
@@ -165,12 +165,12 @@ class Rollouts:
                     alive[:, kept],
                 )
             if not len(lanes):
-                return Run(values, steps)
+                return Lanes(values, steps)
         remaining = discount**self.horizon / (1 - discount * np.mean(lasting))
         values[:, lanes] += remaining * late[:, lanes] * alive
-        return Run(values, steps)
+        return Lanes(values, steps)
 
-    def centred(self, run: Run, starts: Ints, world: MDP) -> Floats:
+    def centred(self, run: Lanes, starts: Ints, world: MDP) -> Floats:
         """A run's values without the luck of drawing its `starts` from the world's."""
 
         def worth(states: Ints) -> Floats:

@@ -8,7 +8,7 @@ from fdbn.bellman import check_discount
 from fdbn.common.arrays import Floats, Ints, Seed
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from spi.approximate.fitting import Sample, fit
+from spi.approximate.fitting import StateSample, fit
 from spi.approximate.policy import LookaheadPolicy
 from spi.approximate.rollouts import Rollouts
 from spi.safety.support import Support
@@ -35,7 +35,7 @@ def plan(
     rng: np.random.Generator,
     support: Support | None = None,
     logged: Ints | None = None,
-) -> tuple[LookaheadPolicy, Sample, Rollouts]:
+) -> tuple[LookaheadPolicy, StateSample, Rollouts]:
     """The last policy that `fit` finds, unless the first is clearly better in simulation."""
     fits = list(fit(world, discount, rng, support, logged))
     policies = [policy for policy, _ in fits]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fdbn import storage
 from fdbn.errors import InputError
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
+from fdbn.storage import archive, models
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues
 from spi.approximate.policy import Doubts, LookaheadPolicy
@@ -53,9 +53,9 @@ def save_policy(policy: Policy, path: str | PathLike[str]) -> None:
                 part: dict[str, Any] = {"kind": "array"}
                 arrays[str(len(parts))] = value
             elif isinstance(value, Space):
-                part = {"kind": "space", "content": storage.pack_space(value)}
+                part = {"kind": "space", "content": models.pack_space(value)}
             elif isinstance(value, Model):
-                meta, tables = storage.pack_model(value)
+                meta, tables = models.pack_model(value)
                 part = {"kind": "model", "content": meta}
                 arrays.update({f"{len(parts)}.{name}": table for name, table in tables.items()})
             elif type(value) in names:
@@ -71,12 +71,12 @@ def save_policy(policy: Policy, path: str | PathLike[str]) -> None:
         return {"part": places[id(value)]}
 
     pack(policy)
-    storage.write_archive(path, KIND, {"parts": parts}, arrays)
+    archive.write_archive(path, KIND, {"parts": parts}, arrays)
 
 
 def load_policy(path: str | PathLike[str]) -> Policy:
     """Read a policy that `save_policy` wrote."""
-    meta, arrays = storage.read_archive(path, KIND)
+    meta, arrays = archive.read_archive(path, KIND)
     built: list[Any] = []
 
     def unpack(value: Any) -> Any:
@@ -84,16 +84,16 @@ def load_policy(path: str | PathLike[str]) -> Policy:
             return tuple(map(unpack, value))
         return built[value["part"]] if isinstance(value, Mapping) else value
 
-    with storage.reading(path, KIND):
+    with archive.reading(path, KIND):
         for k, part in enumerate(meta["parts"]):
             kind, content = part["kind"], part.get("content")
             if kind == "array":
                 built.append(arrays[str(k)])
             elif kind == "space":
-                built.append(storage.unpack_space(content))
+                built.append(models.unpack_space(content))
             elif kind == "model":
                 own = {n.partition(".")[2]: a for n, a in arrays.items() if n.startswith(f"{k}.")}
-                built.append(storage.unpack_model(content, own))
+                built.append(models.unpack_model(content, own))
             else:
                 built.append(RECORDS[kind](**{name: unpack(v) for name, v in content.items()}))
         policy = built[-1]

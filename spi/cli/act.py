@@ -21,7 +21,7 @@ def act(folder: Path, states: Path, /) -> None:
     import pandas as pd
 
     from fdbn.reading.states import answer
-    from fdbn.writing import write_csv
+    from fdbn.storage.tables import write_csv
     from spi.offline.folder import load_policy
 
     policy = load_policy(folder)

@@ -28,7 +28,7 @@ def export(
         Write one network, with the action as a node.
     """
     from fdbn.errors import listing
-    from fdbn.storage import load
+    from fdbn.storage.models import load
 
     files = load(model).export(out, format, combined=combined)
     print(f"Written to {out}: {listing(file.name for file in files)}.")
@@ -46,7 +46,7 @@ def import_(folder: Path, /, *, out: Path) -> None:
     """
     from fdbn.errors import listing
     from fdbn.exchange import import_networks
-    from fdbn.storage import check_target
+    from fdbn.storage.archive import check_target
 
     check_target(out, "model")
     model = import_networks(folder)
@@ -80,7 +80,7 @@ def plan(
         A table of equally likely start states. By default, all states.
     """
     from fdbn.common.folders import check_folder, replacing_folder
-    from fdbn.storage import load
+    from fdbn.storage.models import load
     from spi.offline import folder
     from spi.planning import solve
 

@@ -136,7 +136,7 @@ def _world(name: str, options: dict[str, Any]) -> Any:
 def _write(run: "Exploration", folder: Path, title: str) -> None:
     import pandas as pd
 
-    from fdbn.writing import reward_tables, write_csv
+    from fdbn.storage.tables import reward_tables, write_csv
 
     # The agent's log also has what it started from, so a run resumed in place loses nothing.
     write_csv(run.agent.log.frame(), folder / "log.csv")

@@ -36,12 +36,13 @@ def learn(
     seed
         Fixes the learner's random steps, if it has any.
     """
-    from fdbn import learners, storage
+    from fdbn import learners
     from fdbn.common.folders import check_folder
     from fdbn.common.settings import whole
     from fdbn.reading import read_log
+    from fdbn.storage import archive
 
-    storage.check_target(out, "model")
+    archive.check_target(out, "model")
     check_folder(out.parent)
     options = given(learner_options)
     name = learner or learners.default_learner(options)
@@ -77,7 +78,7 @@ def show(
         Print the parents as {action: {variable: [parent, ...]}}, which --parents reads.
     """
     from fdbn.space import action_code
-    from fdbn.storage import load
+    from fdbn.storage.models import load
 
     loaded = load(model)
     actions, names = loaded.actions, loaded.variables

@@ -50,7 +50,7 @@ def simulate(
     from fdbn.common.settings import whole
     from fdbn.errors import listing
     from fdbn.policy import TablePolicy
-    from fdbn.writing import write_csv
+    from fdbn.storage.tables import write_csv
     from spi.offline.folder import write_json
 
     whole("seed", seed, least=0)
@@ -80,7 +80,7 @@ def _reward_files(world: "MDP") -> dict[str, Any]:
     """The reward as one table or, if that is too large, as one table per term."""
     from fdbn.errors import TooLargeError
     from fdbn.rewards import Rewards
-    from fdbn.writing import reward_tables
+    from fdbn.storage.tables import reward_tables
 
     try:
         return {"rewards.csv": reward_tables(world.rewards, world.space, world.actions)}

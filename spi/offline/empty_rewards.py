@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from fdbn.errors import InputError, listing
+from fdbn.learners.rewards import RewardLearner
 from fdbn.log import Log
-from fdbn.reward_learning import RewardLearner
 from fdbn.space import MISSING
 
 # Emptiness is a pattern if the transition explains this share of its variance.

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from fdbn.errors import InputError, listing
+from fdbn.learners.rewards.gaps import hidden_at_endings
 from fdbn.log import Log
-from fdbn.reward_learning.gaps import hidden_at_endings
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING
 

@@ -6,13 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fdbn import limits, storage
+from fdbn import limits
 from fdbn.common.folders import check_folder, replacing_folder
 from fdbn.errors import InputError
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
-from fdbn.writing import write_csv
+from fdbn.storage import archive, models
+from fdbn.storage.tables import write_csv
 from spi.offline.result import Result
 
 KIND = "result"
@@ -44,7 +45,7 @@ def save_result(result: Result, out: str | PathLike[str]) -> None:
 
 
 def write_json(data: Any, path: Path) -> None:
-    text = json.dumps(data, indent=2, ensure_ascii=False, default=storage.plain)
+    text = json.dumps(data, indent=2, ensure_ascii=False, default=archive.plain)
     path.write_text(f"{text}\n", encoding="utf-8")
 
 
@@ -68,9 +69,9 @@ def _write_tables(policy: Policy | None, path: Path) -> Policy | None:
         policy = policy.otherwise
     if tables:
         meta = {"scopes": [table.scope for table in tables], "continues": policy is not None}
-        arrays: storage.Arrays = {f"keys{k}": table.keys for k, table in enumerate(tables)}
+        arrays: archive.Arrays = {f"keys{k}": table.keys for k, table in enumerate(tables)}
         arrays |= {f"chances{k}": table.chances for k, table in enumerate(tables)}
-        storage.write_archive(path, "policy table", meta, arrays)
+        archive.write_archive(path, "policy table", meta, arrays)
     return policy
 
 
@@ -83,13 +84,13 @@ def load_policy(folder: str | PathLike[str]) -> Policy:
             "Give the folder that `fdbn improve --out` wrote."
         )
     if (folder / TABLE).exists():
-        model = storage.load(folder / MODEL)
+        model = models.load(folder / MODEL)
         policy = read_policy(folder / TABLE, model.space, model.actions)
         if isinstance(policy, TablePolicy) and (folder / BASELINE).exists():
             return replace(policy, otherwise=_load_tables(folder / BASELINE, model))
         return policy
     if (folder / ROWS).exists():
-        return _load_tables(folder / ROWS, storage.load(folder / MODEL), folder / FUNCTION)
+        return _load_tables(folder / ROWS, models.load(folder / MODEL), folder / FUNCTION)
     if (folder / FUNCTION).exists():
         return _load_function(folder / FUNCTION)
     raise InputError(
@@ -99,8 +100,8 @@ def load_policy(folder: str | PathLike[str]) -> Policy:
 
 
 def _load_tables(path: Path, model: Model, rest: Path | None = None) -> Policy:
-    meta, arrays = storage.read_archive(path, "policy table")
-    with storage.reading(path, "policy table"):
+    meta, arrays = archive.read_archive(path, "policy table")
+    with archive.reading(path, "policy table"):
         policy = _load_function(rest) if rest and meta["continues"] else None
         for k, scope in reversed(list(enumerate(meta["scopes"]))):
             keys = arrays[f"keys{k}"]

@@ -7,11 +7,11 @@ import numpy as np
 from fdbn.common.arrays import Ints
 from fdbn.errors import InputError
 from fdbn.learners import Learner
+from fdbn.learners.rewards import RewardLearner
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy
-from fdbn.reward_learning import RewardLearner
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING
 from spi.offline.empty_rewards import settled

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from fdbn.assumptions import Finding
 from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.base import Posterior
+from fdbn.learners.rewards import RewardLearner
 from fdbn.log import Log
 from fdbn.mdp import MDP
-from fdbn.reward_learning import RewardLearner
 from spi.offline.account import visited
 from spi.safety.hint import Hint
 from spi.safety.logged import LoggedBehaviour, lifetime
@@ -35,7 +35,7 @@ class Beliefs:
     rewards: RewardLearner
     support: Support
     logged: LoggedBehaviour | None
-    findings: Sequence[dict[str, Any]]
+    findings: Sequence[Finding]
 
     @cached_property
     def mean(self) -> MDP:

@@ -7,10 +7,10 @@ loses it.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from fdbn.assumptions import Finding
 from fdbn.cpd import CPD
 from fdbn.mdp import MDP
 from fdbn.rewards import Term
@@ -20,7 +20,7 @@ TILT = 8
 REWARD_SHIFT = 3
 
 
-def loosened(world: MDP, findings: Sequence[dict[str, Any]], rng: np.random.Generator) -> MDP:
+def loosened(world: MDP, findings: Sequence[Finding], rng: np.random.Generator) -> MDP:
     """`world`, perturbed wherever a finding that the model did not absorb applies."""
     tilts: dict[int, float] = {}
     for finding in findings:

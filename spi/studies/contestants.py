@@ -14,7 +14,7 @@ from fdbn.rewards import Term
 from fdbn.tabular import tabulate
 from spi.methods import make_method, pair_counts
 from spi.studies import measures
-from spi.studies.arenas import Truth
+from spi.studies.log_sources import Truth
 
 Row = dict[str, Any]
 

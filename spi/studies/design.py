@@ -17,9 +17,9 @@ from fdbn.errors import InputError, unknown
 from fdbn.mdp import MDP
 from fdbn.tabular import cost
 from spi.studies import entries
-from spi.studies.arenas import Recording, World
 from spi.studies.contestants import Offline, Online
 from spi.studies.fingerprint import Parcel
+from spi.studies.log_sources import Domain, Recording
 from spi.studies.runs import Run
 
 BUILT_IN = Path(__file__).parent / "built_in"
@@ -157,7 +157,7 @@ def _on(entry: dict[str, Any], domain: str, domains: list[str]) -> dict[str, Any
     )
 
 
-def _check_arena(arena: World | Recording, settings: dict[str, Any]) -> MDP | None:
+def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | None:
     if isinstance(arena, Recording):
         if settings["agents"]:
             raise InputError("Agents cannot act in a log. Put them in a study of their own.")
@@ -176,7 +176,7 @@ def _check_arena(arena: World | Recording, settings: dict[str, Any]) -> MDP | No
 
 
 def _check_contestant(
-    contestant: Offline | Online, arena: World | Recording, mdp: MDP | None
+    contestant: Offline | Online, arena: Domain | Recording, mdp: MDP | None
 ) -> None:
     if isinstance(contestant, Online):
         if mdp:

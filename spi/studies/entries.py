@@ -21,11 +21,11 @@ from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.reading import LOG_OPTIONS, read_inputs, read_policy
-from fdbn.storage import load
+from fdbn.storage.models import load
 from spi.methods import METHODS, make_method
 from spi.planning import as_mdp
-from spi.studies.arenas import Recording, World
 from spi.studies.contestants import Offline, Online
+from spi.studies.log_sources import Domain, Recording
 
 # Options of a learner or an agent whose text is the name of a file.
 FILE_OPTIONS = ("parents", "order", "log")
@@ -75,7 +75,7 @@ def flag(name: str, value: Any) -> bool:
     return value
 
 
-def read_arena(entry: dict[str, Any], folder: Path) -> World | Recording:
+def read_arena(entry: dict[str, Any], folder: Path) -> Domain | Recording:
     """A built-in domain (`name`), the user's `model` or the user's `log`."""
     if "log" in entry:
         check_keys(entry, ("log", "label", "held_out", *LOG_OPTIONS))
@@ -88,11 +88,13 @@ def read_arena(entry: dict[str, Any], folder: Path) -> World | Recording:
         model, rewards, start = (
             _located(entry.get(k), folder) for k in ("model", "rewards", "start")
         )
-        world = World(as_mdp(load(model) if isinstance(model, Path) else model, rewards, start), {})
+        world = Domain(
+            as_mdp(load(model) if isinstance(model, Path) else model, rewards, start), {}
+        )
     else:
         takes = settings_of(resolve("domain", str(entry["name"]), domains.DOMAINS))
         check_keys(entry, ("name", *takes, *common))
-        world = World(entry["name"], {name: entry[name] for name in takes if name in entry})
+        world = Domain(entry["name"], {name: entry[name] for name in takes if name in entry})
     if "horizon" in entry:
         world = replace(world, horizon=whole("horizon", entry["horizon"]))
     if "baseline" in entry:

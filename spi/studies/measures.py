@@ -7,7 +7,7 @@ from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.space import MISSING
 from spi.planning import gap_closed
-from spi.studies.arenas import Truth
+from spi.studies.log_sources import Truth
 
 # Each measure's column, with its name on a figure.
 MEASURES = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from fdbn.common.folders import replacing_folder
-from fdbn.writing import write_csv
+from fdbn.storage.tables import write_csv
 from spi.studies.contestants import Row
 from spi.studies.fingerprint import versions
 from spi.studies.measures import MEASURES

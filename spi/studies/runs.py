@@ -13,9 +13,9 @@ from fdbn.learners import learn
 from fdbn.log import Log
 from fdbn.model import Model
 from spi.studies import measures
-from spi.studies.arenas import Recording, Truth
 from spi.studies.contestants import Offline, Online, Row
 from spi.studies.fingerprint import Parcel, digest, versions
+from spi.studies.log_sources import Recording, Truth
 
 KEPT_WORLDS = 4
 # A Dask worker has threads, but the thread limit, the CPU clock and the cache are the process's.

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import domains
-from domains.parts import binary_cpd, constant_cpd, graded_baseline
+from domains.building_blocks import binary_cpd, constant_cpd, graded_baseline
 from fdbn.cpd import CPD
 from fdbn.mdp import MDP
 from fdbn.model import Model

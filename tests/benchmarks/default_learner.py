@@ -12,7 +12,7 @@ import pandas as pd
 
 import domains
 import fdbn
-from domains.parts import binary_cpd
+from domains.building_blocks import binary_cpd
 from fdbn import assumptions
 from fdbn.bellman import policy_iteration
 from fdbn.learners.bayes import Bayes

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from domains.parts import binary_cpd, constant_cpd
+from domains.building_blocks import binary_cpd, constant_cpd
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy

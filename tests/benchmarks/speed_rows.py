@@ -13,7 +13,7 @@ from speed_measure import call, command, process
 import domains
 import fdbn
 import spi
-from fdbn.writing import reward_tables, write_csv
+from fdbn.storage.tables import reward_tables, write_csv
 
 SOLVE = "import domains, spi; spi.solve(domains.make('sysadmin', machines=int(sys.argv[1])))"
 

@@ -6,8 +6,8 @@ import pytest
 import domains
 import fdbn
 from fdbn.assumptions import check
+from fdbn.assumptions.residuals import association, spaced_rows
 from fdbn.log import Log
-from fdbn.residuals import association, spaced_rows
 from fdbn.space import CODE, MISSING, Space
 
 

@@ -9,8 +9,8 @@ import domains
 from fdbn import mdp as simulation
 from fdbn.errors import InputError
 from fdbn.mdp import MDP
+from fdbn.operators.sampling import Sampler
 from fdbn.rewards import Rewards
-from fdbn.sampling import Sampler
 from fdbn.state_index import StateIndex, distinct
 from tests.fdbn.test_operators import brute_force, world
 

@@ -8,9 +8,9 @@ from scipy.stats import multivariate_normal
 
 import domains
 import fdbn
+from fdbn.learners.rewards import RewardLearner
+from fdbn.learners.rewards.regression import Fit, Sample
 from fdbn.operators.expectation import expected
-from fdbn.reward_learning import RewardLearner
-from fdbn.reward_learning.regression import Fit, Sample
 from fdbn.space import MISSING
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import domains
 import fdbn
-from fdbn import storage
 from fdbn.errors import InputError, TooLargeError
+from fdbn.storage import archive, models
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "version-1.fdbn"
 
@@ -40,7 +40,7 @@ def test_shared_cpds_stay_shared_and_equal_models_give_equal_bytes(tmp_path):
 def test_saving_replaces_a_model_and_nothing_else(tmp_path):
     model, log = fdbn.load(VERSION_1), tmp_path / "log.csv"
     log.write_text("a,b\n")
-    storage.write_archive(tmp_path / "agent", "agent", {}, {})
+    archive.write_archive(tmp_path / "agent", "agent", {}, {})
     for target in (log, tmp_path / "agent", tmp_path):
         with pytest.raises(InputError, match="left alone"):
             model.save(target)
@@ -60,7 +60,7 @@ def test_a_cut_or_altered_file_is_refused_or_unharmed(tmp_path, place, change):
     except InputError as error:
         assert str(tmp_path / "model") in str(error)
     else:
-        np.testing.assert_equal(storage.pack_model(model), storage.pack_model(fdbn.load(VERSION_1)))
+        np.testing.assert_equal(models.pack_model(model), models.pack_model(fdbn.load(VERSION_1)))
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,11 @@ def test_a_cut_or_altered_file_is_refused_or_unharmed(tmp_path, place, change):
     ],
 )
 def test_content_that_is_no_model_is_refused(tmp_path, spoil):
-    meta, arrays = storage.read_archive(VERSION_1, "model")
+    meta, arrays = archive.read_archive(VERSION_1, "model")
     spoil(meta, arrays)
     with zipfile.ZipFile(VERSION_1) as old, zipfile.ZipFile(tmp_path / "model", "w") as new:
-        header = json.loads(old.read(storage.HEADER)) | {"meta": meta}
-        new.writestr(storage.HEADER, json.dumps(header))
+        header = json.loads(old.read(archive.HEADER)) | {"meta": meta}
+        new.writestr(archive.HEADER, json.dumps(header))
         for name, array in arrays.items():
             with new.open(f"{name}.npy", "w") as member:
                 np.save(member, array)
@@ -92,9 +92,9 @@ def test_content_that_is_no_model_is_refused(tmp_path, spoil):
 def test_other_files_are_named_for_what_they_are(tmp_path):
     (tmp_path / "log.csv").write_text("a,b\n")
     np.savez(tmp_path / "arrays.npz", a=[1])
-    storage.write_archive(tmp_path / "agent", "agent", {}, {})
-    with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr(storage.HEADER, json.dumps({"kind": "model", "version": 2}))
+    archive.write_archive(tmp_path / "agent", "agent", {}, {})
+    with zipfile.ZipFile(tmp_path / "newer", "w") as zipped:
+        zipped.writestr(archive.HEADER, json.dumps({"kind": "model", "version": 2}))
     messages = {
         "log.csv": "not a model",
         "arrays.npz": "not a model",
@@ -108,8 +108,8 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
 
 
 def test_a_file_that_unpacks_too_large_is_refused(tmp_path, monkeypatch):
-    storage.write_archive(tmp_path / "model", "model", {}, {"zeros": np.zeros(10**5)})
-    monkeypatch.setattr(storage, "UNPACKED_BYTES", 10**5)
+    archive.write_archive(tmp_path / "model", "model", {}, {"zeros": np.zeros(10**5)})
+    monkeypatch.setattr(archive, "UNPACKED_BYTES", 10**5)
     assert (tmp_path / "model").stat().st_size < 10**5
     with pytest.raises(TooLargeError, match="once unpacked"):
         fdbn.load(tmp_path / "model")

@@ -42,7 +42,7 @@ def arbitrary_values(mdp, discount, rng):
     shares = np.full(len(states), 1 / len(states))
     basis = Basis.of(mdp.model, states).grown(states, shares, rng.normal(size=len(states)), 9, 0)
     q = ActionValues(mdp.model, mdp.rewards, discount, basis, rng.normal(size=len(basis)))
-    return q, fitting.Sample(states, shares)
+    return q, fitting.StateSample(states, shares)
 
 
 def small(seed, variables=None):

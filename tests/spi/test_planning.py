@@ -8,7 +8,7 @@ from quantecon.markov import DiscreteDP, backward_induction
 import domains
 import fdbn
 from fdbn.errors import ConvergenceError, InputError, TooLargeError
-from fdbn.writing import reward_tables
+from fdbn.storage.tables import reward_tables
 from spi.planning import evaluate, solve, value_iteration
 from spi.theory import guarantee
 

@@ -30,7 +30,7 @@ def parse_arcs(option: str, arcs: Arcs) -> list[tuple[str, str]]:
     return pairs
 
 
-class Constraints:
+class ArcConstraints:
     """For each variable, masks of the slots that are `required` and `forbidden` as its parents."""
 
     def __init__(

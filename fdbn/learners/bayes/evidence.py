@@ -18,7 +18,7 @@ from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.bayes.kernels import tally, weigh
 from fdbn.learners.bayes.masks import member_array, members
 from fdbn.learners.bayes.priors import ParentPrior, row_priors
-from fdbn.learners.bayes.transitions import Transitions
+from fdbn.learners.bayes.transitions import CountingLayout
 
 Structure: TypeAlias = dict[int, int]
 
@@ -32,7 +32,7 @@ CALL = 3000
 class Evidence:
     """Cached scores. `work` counts the rows visited: a clock that is the same on every machine."""
 
-    def __init__(self, data: Transitions, prior: ParentPrior, gaps: int) -> None:
+    def __init__(self, data: CountingLayout, prior: ParentPrior, gaps: int) -> None:
         self.data, self.prior, self.gaps = data, prior, gaps
         self.space, self.variable = data.space, prior.variable
         self.row_priors = row_priors(self.space.sizes[self.variable])

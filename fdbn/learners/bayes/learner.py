@@ -9,20 +9,20 @@ import networkx as nx
 import numpy as np
 
 from fdbn import limits
-from fdbn.assumptions import moving_together
+from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, spaced_rows
+from fdbn.assumptions.transitions import moving_together
 from fdbn.common.progress import track
 from fdbn.cpd import CPD
 from fdbn.errors import InputError
 from fdbn.learners.base import Learner
-from fdbn.learners.bayes.constraints import Arcs, Constraints, parse_arcs
+from fdbn.learners.bayes.constraints import ArcConstraints, Arcs, parse_arcs
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import mask_of, members
 from fdbn.learners.bayes.posterior import VariablePosterior
 from fdbn.learners.bayes.priors import ParentPrior
-from fdbn.learners.bayes.transitions import Transitions
+from fdbn.learners.bayes.transitions import CountingLayout
 from fdbn.log import Log
 from fdbn.model import Model
-from fdbn.residuals import TESTED_ROWS, Residuals, spaced_rows
 from fdbn.space import Space
 
 # Cells in the tables of one variable given itself, over all actions.
@@ -55,9 +55,9 @@ class Bayes(Learner):
             what, fix = f"cells in the tables of {name!r}", "Bin it, or leave it out of the state."
             limits.require(size**2, limits.CPD_CELLS, f"{what} for one action", fix)
             limits.require(size**2 * len(actions), VARIABLE_CELLS, what, fix)
-        self._constraints = Constraints(space, self.require, self.forbid)
+        self._constraints = ArcConstraints(space, self.require, self.forbid)
         super().start(space, actions)
-        self._data = Transitions.empty(space, len(actions))
+        self._data = CountingLayout.empty(space, len(actions))
         self._fitted: list[VariablePosterior] | None = None
         self._models: dict[bool, Model] = {}
         # What the last draw came from, and how many transitions it and the last search had seen.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fdbn.assumptions.residuals import spaced_rows
 from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.bayes.additive import Additives, additive_rival
@@ -16,7 +17,6 @@ from fdbn.learners.bayes.masks import mask_of, members
 from fdbn.learners.bayes.rows import Rows
 from fdbn.learners.bayes.search import TIE, climb, polish, search
 from fdbn.learners.bayes.splits import Splits
-from fdbn.residuals import spaced_rows
 
 SWEEPS = 64
 FEWEST_SWEEPS = 2

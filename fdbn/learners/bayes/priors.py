@@ -9,7 +9,7 @@ import numpy as np
 
 from fdbn.common.arrays import Floats
 from fdbn.learners.bayes.masks import mask_of, members
-from fdbn.learners.bayes.transitions import Transitions
+from fdbn.learners.bayes.transitions import CountingLayout
 
 TABULATED_COUNTS = 2048
 STICKINESS = 0.8
@@ -57,7 +57,7 @@ class ParentPrior(dict[int, float]):
     sets of one size are equally likely.
     """
 
-    def __init__(self, data: Transitions, variable: int, required: int, allowed: int) -> None:
+    def __init__(self, data: CountingLayout, variable: int, required: int, allowed: int) -> None:
         self.space, self.variable, self.required = data.space, variable, required
         self.allowed, self.observed = allowed, data.observed
         self.free = [

@@ -19,7 +19,7 @@ TRIAL_ROWS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
-class Transitions:
+class CountingLayout:
     """`columns` (slot, row) of codes, in which action a has the rows `starts[a]:starts[a + 1]`.
 
     A row stands for `weights[row]` transitions.
@@ -31,7 +31,7 @@ class Transitions:
     weights: Ints
 
     @classmethod
-    def empty(cls, space: Space, actions: int) -> "Transitions":
+    def empty(cls, space: Space, actions: int) -> "CountingLayout":
         code = np.int8 if max(space.sizes, default=0) < 128 else CODE
         columns = np.zeros((2 * len(space), 0), dtype=code)
         return cls(space, columns, np.zeros(actions + 1, dtype=np.int64), np.zeros(0, np.int32))
@@ -48,7 +48,7 @@ class Transitions:
         """Each row's action."""
         return np.repeat(np.arange(self.actions), np.diff(self.starts))
 
-    def extended(self, log: Log) -> "Transitions":
+    def extended(self, log: Log) -> "CountingLayout":
         """These unmerged rows, and those of `log`."""
         n, small = len(self.space), np.min_scalar_type(self.actions)
         order = np.argsort(log.action.astype(small), kind="stable")
@@ -62,15 +62,15 @@ class Transitions:
             columns = np.insert(self.columns, np.repeat(self.starts[1:], added), columns, axis=1)
         starts = self.starts + np.append(0, added.cumsum())
         weights = np.ones(starts[-1], dtype=np.int32)
-        return Transitions(self.space, np.ascontiguousarray(columns), starts, weights)
+        return CountingLayout(self.space, np.ascontiguousarray(columns), starts, weights)
 
-    def take(self, rows: Ints, weights: Ints | None = None) -> "Transitions":
+    def take(self, rows: Ints, weights: Ints | None = None) -> "CountingLayout":
         """Some of the rows, given in ascending order."""
         weights = self.weights[rows] if weights is None else weights.astype(np.int32)
         starts = np.searchsorted(rows, self.starts)
-        return Transitions(self.space, self.columns.take(rows, axis=1), starts, weights)
+        return CountingLayout(self.space, self.columns.take(rows, axis=1), starts, weights)
 
-    def merged(self, next_slots: list[int]) -> "Transitions":
+    def merged(self, next_slots: list[int]) -> "CountingLayout":
         """One row for all that agree on the action, the state and `next_slots`, if that pays."""
         if self._pairs is None:
             return self

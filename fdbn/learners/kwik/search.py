@@ -24,14 +24,14 @@ UNION_CELLS = 2**16
 KNOWN, FEW_DATA, DISAGREEMENT = Doubt.NONE.value, Doubt.FEW_DATA.value, Doubt.DISAGREEMENT.value
 
 
-class Table(NamedTuple):
+class CandidateTable(NamedTuple):
     """`counts` (row of `parents`, value)."""
 
     parents: tuple[int, ...]
     counts: Ints
 
 
-class Search(Thresholded):
+class CandidateSearch(Thresholded):
     """Chooses among all sets of `in_degree` (d) parents. `tolerance` (ε₁) is an L1 distance."""
 
     default_tolerance: float
@@ -61,10 +61,12 @@ class Search(Thresholded):
         """Whether a table over `scope` is small enough to stand for an unsettled search."""
         return self.space.count(scope) * self.space.sizes[variable] <= UNION_CELLS
 
-    def estimate(self, table: Table) -> Floats:
+    def estimate(self, table: CandidateTable) -> Floats:
         return backed_off(table.counts, self.space.shape(table.parents))
 
-    def single(self, variable: int, best: Table, rivals: Iterable[Table], **evidence: Any) -> CPD:
+    def single(
+        self, variable: int, best: CandidateTable, rivals: Iterable[CandidateTable], **evidence: Any
+    ) -> CPD:
         """One candidate's CPD. It stands in for a union that is too large, and claims less.
 
         A row is known if, in all of its states, each of `rivals` has enough data and is within

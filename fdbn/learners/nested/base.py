@@ -13,7 +13,7 @@ from fdbn.common.settings import number
 from fdbn.counts import backed_off
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.kwik.thresholds import Thresholded
-from fdbn.learners.nested.compare import Evidence, Rule, least_count
+from fdbn.learners.nested.compare import NestedTest, Rule, least_count
 from fdbn.learners.nested.tally import Tally
 from fdbn.model import Model
 from fdbn.space import Space
@@ -94,7 +94,7 @@ class Nested(Thresholded):
         numbers = np.repeat(np.arange(len(members)), [len(tally.states) for tally, _ in members])
         sizes = self._sizes[list(self._orders[variables[0]])]
         columns = np.ascontiguousarray(states[rows].T)
-        return self._search(Evidence(columns, sizes, counts[rows], visits[rows], numbers[rows]))
+        return self._search(NestedTest(columns, sizes, counts[rows], visits[rows], numbers[rows]))
 
     def network(self, action: int) -> tuple[CPD, ...]:
         return tuple(self._cpd(action, x) for x in self._tracked(range(len(self.space)), [action]))
@@ -132,7 +132,7 @@ class Nested(Thresholded):
         """m_k / V(k), and the logarithm of the number of sequences that share the risk."""
 
     @abstractmethod
-    def _search(self, evidence: Evidence) -> tuple[int, ...]:
+    def _search(self, evidence: NestedTest) -> tuple[int, ...]:
         """The best model's parents, as columns of the evidence."""
 
     @abstractmethod

@@ -34,7 +34,7 @@ class Rule(NamedTuple):
     surprise: float
 
 
-class Evidence(NamedTuple):
+class NestedTest(NamedTuple):
     """`columns` (variable, row) with their `sizes`, and for each row the rest.
 
     `counts` is (row, next value) and `visits` its sum. `members` numbers the pooled CPDs from 0.
@@ -84,7 +84,7 @@ def _sums(cells: Ints, visits: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 
 @njit(cache=True)
-def _unexplained(data: Evidence, level: Level) -> tuple[Floats, Floats]:
+def _unexplained(data: NestedTest, level: Level) -> tuple[Floats, Floats]:
     """Each cell's visits, and each row's counts less those that its member's M_k expects."""
     cells, own = level[:2]
     totals, sums = _sums(own, data.visits, data.counts)
@@ -99,7 +99,7 @@ def _unexplained(data: Evidence, level: Level) -> tuple[Floats, Floats]:
 
 @njit(cache=True)
 def _matters(
-    data: Evidence, rule: Rule, level: Level, rest: tuple[Floats, Floats], finer: Level
+    data: NestedTest, rule: Rule, level: Level, rest: tuple[Floats, Floats], finer: Level
 ) -> bool:
     """The test itself. `rest` is what `level` leaves unexplained."""
     (totals, excess), cells, fine_cells = rest, level[0], finer[0]
@@ -118,7 +118,7 @@ def _matters(
 
 
 @njit(cache=True)
-def _extend(data: Evidence, rule: Rule, level: Level, x: int) -> Level:
+def _extend(data: NestedTest, rule: Rule, level: Level, x: int) -> Level:
     cells, own, parents, log_cells = level
     column, size = data.columns[x], data.sizes[x]
     log_cells += math.log(size)
@@ -128,13 +128,13 @@ def _extend(data: Evidence, rule: Rule, level: Level, x: int) -> Level:
 
 
 @njit(cache=True)
-def _root(data: Evidence) -> Level:
+def _root(data: NestedTest) -> Level:
     cells = np.full(len(data.visits), 0)
     return cells, data.members if data.members.any() else cells, 0, 0.0
 
 
 @njit(cache=True)
-def prefix_size(data: Evidence, rule: Rule) -> int:
+def prefix_size(data: NestedTest, rule: Rule) -> int:
     """Algorithm 2: the fewest leading columns after which no further one matters."""
     level, found = _root(data), 0
     for x in range(len(data.sizes)):
@@ -148,7 +148,7 @@ def prefix_size(data: Evidence, rule: Rule) -> int:
 
 
 @njit(cache=True)
-def additions(data: Evidence, rule: Rule, base: Ints, depth: int) -> Bools:
+def additions(data: NestedTest, rule: Rule, base: Ints, depth: int) -> Bools:
     """Which columns matter when up to `depth` are added to `base`, in ascending order.
 
     With a `depth` of 1 the answer is complete. A deeper search stops once it has found some.
@@ -172,7 +172,7 @@ def additions(data: Evidence, rule: Rule, base: Ints, depth: int) -> Bools:
 
 
 @njit(cache=True)
-def log_likelihood(data: Evidence, parents: Ints) -> float:
+def log_likelihood(data: NestedTest, parents: Ints) -> float:
     """How well the maximum-likelihood rows over `parents` fit, per transition."""
     cells = data.members
     for x in parents:

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import domains
 import fdbn
 from fdbn.errors import InputError, TooLargeError
-from fdbn.learners.sla import SLA
-from fdbn.learners.ssla import SSLA
+from fdbn.learners.nested.sla import SLA
+from fdbn.learners.nested.ssla import SSLA
 from fdbn.log import Log
 from fdbn.policy import TablePolicy
 from fdbn.space import CODE, MISSING, Space

@@ -16,7 +16,7 @@ from fdbn.labels import escape, label_key, unescape
 from fdbn.policy import TablePolicy
 from fdbn.reading import read_inputs, read_policy, read_rewards, read_states
 from fdbn.rewards import Rewards, Term
-from fdbn.writing import reward_tables, write_csv
+from fdbn.storage.tables import reward_tables, write_csv
 
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 seeds = st.integers(0, 2**32)

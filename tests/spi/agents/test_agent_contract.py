@@ -11,9 +11,9 @@ from pgmpy.models import DiscreteBayesianNetwork
 import domains
 import fdbn
 import spi
-from fdbn import storage
 from fdbn.errors import InputError, TooLargeError
-from fdbn.learners.sla import SLA
+from fdbn.learners.nested.sla import SLA
+from fdbn.storage import archive
 from spi.agents import AGENTS
 from spi.agents.rmax import RMax
 
@@ -163,8 +163,8 @@ def test_other_and_damaged_files_are_refused(tmp_path):
     with pytest.raises(InputError, match="left alone"):
         agent.save(tmp_path / "model.fdbn")
     agent.save(path)
-    meta, arrays = storage.read_archive(path, "agent")
-    storage.write_archive(path, "agent", meta, arrays | {"state": arrays["state"] + 9})
+    meta, arrays = archive.read_archive(path, "agent")
+    archive.write_archive(path, "agent", meta, arrays | {"state": arrays["state"] + 9})
     with pytest.raises(InputError, match="damaged"):
         spi.load_agent(path)
 

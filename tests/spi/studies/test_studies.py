@@ -11,8 +11,8 @@ import pytest
 import domains
 import fdbn
 import spi
-from fdbn.learners.flat import Flat
-from fdbn.writing import reward_tables, write_csv
+from fdbn.learners.kwik.flat import Flat
+from fdbn.storage.tables import reward_tables, write_csv
 from spi.cli import main
 from spi.planning import evaluate, solve
 from spi.studies import Study, design, execution, runs
@@ -33,7 +33,7 @@ repetitions = 3
 """
 MINE = """
 import os, time
-from fdbn.learners.flat import Flat
+from fdbn.learners.kwik.flat import Flat
 from threshold import COUNT
 
 class Mine(Flat):

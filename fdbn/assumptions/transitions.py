@@ -1,0 +1,182 @@
+"""Tests of what a dynamic Bayesian network assumes, on the residuals of a learned model.
+
+Next values must be independent given the state and action, and the past must add nothing to them.
+"""
+
+import math
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from fdbn.assumptions.finding import Finding, Test
+from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, association, features, spaced_rows
+from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.counts import Counts
+from fdbn.errors import listing
+from fdbn.log import Log
+from fdbn.model import Model
+from fdbn.space import MISSING
+
+# The chance, for each of the two tests, that a right model fails it anywhere.
+FALSE_ALARMS = 0.005
+RIDGE = 1e-3
+# The commonest actions get an indicator each.
+ACTIONS = 32
+
+
+@dataclass(frozen=True)
+class Link:
+    """A dependence between two `variables`, with its `effect` in nats per transition."""
+
+    variables: tuple[int, int]
+    p_value: float
+    effect: float
+
+
+def check(log: Log, model: Model) -> list[Finding]:
+    """The assumptions that `log` breaks; an empty list when all is well."""
+    if not len(log) or not len(log.space):
+        return []
+    order = np.argsort(log.action.astype(np.min_scalar_type(len(log.actions))), kind="stable")
+    rows = order[spaced_rows(np.append(0, np.bincount(log.action).cumsum()), TESTED_ROWS)]
+    slots = np.concatenate([log.state[rows], log.next_state[rows]], axis=1)
+    residuals, names = Residuals(model, slots, log.action[rows]), log.space.names
+
+    findings = []
+    for handled, links in ((True, _joined(residuals)), (False, moving_together(residuals))):
+        graph = nx.Graph(link.variables for link in links)
+        for component in sorted(map(sorted, nx.connected_components(graph))):
+            inside = [link for link in links if link.variables[0] in component]
+            variables = [names[x] for x in component]
+            outcome = "joins them by same-slice arcs" if handled else "does not capture all of it"
+            message = (
+                f"{listing(variables[:-1])} and {variables[-1]} move together, given the state "
+                f"and action. The model {outcome}."
+            )
+            findings.append(_finding("move-together", variables, inside, handled, message))
+
+    links = _remembering(residuals, log, rows)
+    for x in sorted({link.variables[0] for link in links}):
+        inside = [link for link in links if link.variables[0] == x]
+        earlier = listing([*names, "action"][link.variables[1]] for link in inside)
+        message = (
+            f"The next {names[x]} depends on the step before ({earlier}), and not only on the "
+            "current state and action. The state may lack a variable."
+        )
+        findings.append(_finding("memory", [names[x]], inside, False, message))
+    return findings
+
+
+def _finding(
+    test: Test, variables: list[str], links: list[Link], handled: bool, message: str
+) -> Finding:
+    return {
+        "test": test,
+        "variables": variables,
+        "p_value": min(link.p_value for link in links),
+        "effect": max(link.effect for link in links),
+        "handled": handled,
+        "message": message,
+    }
+
+
+def _joined(residuals: Residuals) -> list[Link]:
+    """The model's same-slice arcs, each with the likelihood-ratio test of its variable's."""
+    model, space, n = residuals.model, residuals.model.space, len(residuals.model.space)
+    links = []
+    for x, groups in enumerate(model.groups):
+        peers, nats, freedom = set(), 0.0, 0
+        for cpd, actions in groups.items():
+            now = [slot for slot in cpd.parents if slot < n]
+            if len(now) < len(cpd.parents):
+                peers |= {slot - n for slot in cpd.parents[len(now) :]}
+                slots = residuals.slots[np.isin(residuals.action, actions)]
+                counts = Counts(space, x, cpd.parents).add(slots).table
+                counts = counts.reshape(space.count(now), -1, space.sizes[x])
+                by_peer, by_value = counts.sum(axis=2), counts.sum(axis=1)
+                terms = [xlogy(c, c).sum() for c in (counts, by_peer.sum(1), by_peer, by_value)]
+                nats += terms[0] + terms[1] - terms[2] - terms[3]
+                spare = [((c > 0).sum(axis=1) - 1).clip(0) for c in (by_peer, by_value)]
+                freedom += spare[0] @ spare[1]
+        p_value = float(chdtrc(max(freedom, 1), 2 * max(nats, 0)))
+        effect = float(max(nats - freedom / 2, 0)) / len(residuals.action)
+        links += [Link((peer, x), p_value, effect) for peer in sorted(peers)]
+    return links
+
+
+def _remembering(residuals: Residuals, log: Log, rows: Ints) -> list[Link]:
+    """Links from a next value to a variable, or the action (numbered last), one step earlier.
+
+    A parent that the model missed would show through its own past. So only the part of the past
+    that the present does not predict is used, and it must tell more than the present does.
+    """
+    usable = np.flatnonzero(log.follows[rows])
+    if not len(usable):
+        return []
+    (now, _), (past, source) = _described(log, rows[usable]), _described(log, rows[usable] - 1)
+    gram = (now.T @ now).astype(float) + RIDGE * len(now) * np.eye(now.shape[1])
+    past -= now @ np.linalg.solve(gram, now.T @ past).astype(np.float32)
+    others = np.concatenate([past, now], axis=1)
+    tests = _tests(residuals, usable, others, others**2, [])
+    owner, width = residuals.owner, past.shape[1]
+    evidence = np.max([test[0] for test in tests], axis=0)
+    present = np.array([evidence[owner == x, width:].max() for x in range(len(log.space))])
+    tests = [
+        (np.where(e[:, :width] > present[owner, None], e[:, :width], -np.inf), nats[:, :width])
+        for e, nats in tests
+    ]
+    return _links(tests, owner, source, np.ones((len(owner), width), dtype=bool), len(usable))
+
+
+def _described(log: Log, rows: Ints) -> tuple[Floats, Ints]:
+    """Centred features (row, feature) of states and actions, and the variable behind each."""
+    parts = []
+    for codes, size in zip(log.state[rows].T, log.space.sizes, strict=True):
+        part, seen = features(codes, size).astype(np.float32)[codes], codes != MISSING
+        parts.append((part - part[seen].sum(axis=0) / max(seen.sum(), 1)) * seen[:, None])
+    action = log.action[rows]
+    taken = action[:, None] == np.argsort(-np.bincount(action), kind="stable")[:ACTIONS]
+    parts.append(taken - taken.mean(axis=0))
+    source = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    return np.concatenate(parts, axis=1, dtype=np.float32), source
+
+
+def _tests(
+    residuals: Residuals, rows: Ints, others: Floats, squares: Floats, more: list[Ints]
+) -> list[tuple[Floats, Floats]]:
+    """The errors' associations with `others`: overall, by action, by `more`, and by table row."""
+    errors, variances, owner = residuals.errors[rows], residuals.variances[rows], residuals.owner
+    tests = [
+        association(errors, variances, others, squares, labels)
+        for labels in (np.zeros(len(rows), dtype=int), residuals.action[rows], *more)
+    ]
+    by_row = [
+        association(errors[:, owner == x], variances[:, owner == x], others, squares, labels[rows])
+        for x, labels in enumerate(residuals.contexts)
+    ]
+    evidence, nats = map(np.concatenate, zip(*by_row, strict=True))
+    return [*tests, (evidence, nats)]
+
+
+def moving_together(residuals: Residuals) -> list[Link]:
+    """The pairs of variables whose next values are dependent, given the state and action."""
+    errors, variances, owner = residuals.errors, residuals.variances, residuals.owner
+    tests = _tests(residuals, np.arange(len(errors)), errors, variances, [residuals.pairs])
+    tests.append((tests[-1][0].T, tests[-1][1].T))
+    return _links(tests, owner, owner, owner[:, None] < owner, len(errors))
+
+
+def _links(
+    tests: list[tuple[Floats, Floats]], left: Ints, right: Ints, tried: Bools, rows: int
+) -> list[Link]:
+    """The pairs of owners that are significant after Bonferroni's correction, strongest first."""
+    evidence, nats = (np.max(part, axis=0) for part in zip(*tests, strict=True))
+    log_p = math.log(max(tried.sum(), 1) * len(tests)) - evidence
+    links: dict[tuple[int, int], Link] = {}
+    failed = np.argwhere(tried & (log_p < math.log(FALSE_ALARMS)))
+    for i, j in sorted(failed.tolist(), key=lambda at: log_p[*at]):
+        pair = int(left[i]), int(right[j])
+        links.setdefault(pair, Link(pair, math.exp(log_p[i, j]), float(nats[i, j]) / rows))
+    return list(links.values())

@@ -1,0 +1,212 @@
+"""The SL learner (Strehl, Diuk and Littman 2007).
+
+Given its true parents, a variable depends on nothing else. So a candidate Δ_i passes at a state if
+its unions Δ_i ∪ Δ_j with all other candidates each have m transitions there, and their estimates
+are within ε₁ of each other. A state is known if some candidate passes, and the prediction is the
+estimate of one of that candidate's unions. The test is made state by state.
+"""
+
+import math
+from itertools import combinations
+
+import numpy as np
+from numba import njit
+
+from fdbn import limits
+from fdbn.common.arrays import Floats, Ints
+from fdbn.counts import back_off
+from fdbn.cpd import CPD
+from fdbn.learners.kwik.search import (
+    DISAGREEMENT,
+    FEW_DATA,
+    KNOWN,
+    UNION_CELLS,
+    CandidateSearch,
+    CandidateTable,
+    states_over,
+)
+from fdbn.learners.kwik.tables import (
+    COUNTERS,
+    ROUNDING,
+    SMALLER,
+    TABLES,
+    Layout,
+    add_to_all,
+    agree,
+    lay_out,
+    normalise,
+    ranked,
+    rows_in,
+)
+from fdbn.learners.kwik.thresholds import samples_needed
+from fdbn.space import MISSING, Space
+from fdbn.state_index import distinct
+
+# The most look-ups (state, table) for which every state is tested by itself.
+PLACES = 2**24
+
+
+class SL(CandidateSearch):
+    """Its candidates in play are those that fail the comparison in the fewest states."""
+
+    name = "sl"
+    default_tolerance = 0.2
+
+    def __init__(
+        self,
+        in_degree: int = 2,
+        min_count: int | None = None,
+        tolerance: float | None = None,
+        accuracy: float | None = None,
+        risk: float | None = None,
+    ) -> None:
+        super().__init__(in_degree, min_count, tolerance, accuracy, risk)
+
+    def start(self, space: Space, actions: tuple[str, ...]) -> None:
+        super().start(space, actions)
+        n, size = len(space), len(self.candidates[0])
+        widths = range(size, min(2 * size, n) + 1)
+        limits.require(sum(math.comb(n, k) for k in widths), TABLES, "tables for SL", SMALLER)
+        # The candidates come first, so candidate k is also table k.
+        self._sets = [parents for k in widths for parents in combinations(range(n), k)]
+        self._layout = lay_out(space, self._sets)
+        self._columns = np.cumsum([0, *space.sizes])
+        shape = len(actions), int(self._layout.offsets[-1]), sum(space.sizes)
+        limits.require(math.prod(shape), COUNTERS, "counters for SL", SMALLER)
+        self._counts = np.zeros(shape, dtype=np.int64)
+        places = {parents: k for k, parents in enumerate(self._sets)}
+        self._unions = np.array(
+            [[places[union] for union in self._unions_of(parents)] for parents in self.candidates],
+            dtype=np.uint32,
+        )
+        self._places = None
+        if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
+            states = states_over(space, tuple(range(n)))
+            self._places = rows_in(self._layout, np.arange(len(self._sets)), states).T.copy()
+        if self.accuracy is not None:
+            # One share each for sampling, for the unions' spread, and for settling on a candidate.
+            self.tolerance = self.accuracy / (3 * n)
+            rows = shape[0] * shape[1] * n
+            self.min_count = samples_needed(self.tolerance, max(space.sizes), rows, self.risk)
+
+    def _unions_of(self, parents: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """Widest first, as those lack data first. A lone candidate is tested by itself."""
+        rest = [slot for slot in range(len(self.space)) if slot not in parents]
+        extras = (e for k in range(len(parents), 0, -1) for e in combinations(rest, k))
+        return [tuple(sorted(parents + extra)) for extra in extras] or [parents]
+
+    def observe(self, action: int, slots: Ints) -> None:
+        n = len(self.space)
+        states, places, _ = distinct(slots[:, :n], self.space.sizes)
+        width = self._columns[-1]
+        cells = (places[:, None] * width + self._columns[:-1] + slots[:, n:])[
+            slots[:, n:] != MISSING
+        ]
+        seen = np.bincount(cells, minlength=len(states) * width).reshape(-1, width)
+        add_to_all(self._layout, self._counts[action], states, seen)
+
+    def network(self, action: int) -> tuple[CPD, ...]:
+        parts = np.split(self._counts[action], self._columns[1:-1], axis=1)
+        return tuple(self._cpd(x, np.ascontiguousarray(part)) for x, part in enumerate(parts))
+
+    def _cpd(self, variable: int, counts: Ints) -> CPD:
+        def table_of(k: int) -> CandidateTable:
+            return CandidateTable(
+                self._sets[k], counts[self._layout.offsets[k] : self._layout.offsets[k + 1]]
+            )
+
+        order = ranked(self._layout, counts, np.arange(len(self.candidates)))
+        scope = tuple(range(len(self.space)))
+        if self._places is None or not self.fits(variable, scope):
+            best, rivals = table_of(order[0]), map(table_of, self._unions[order[0]])
+            return self.single(variable, best, rivals, candidates=(best.parents,))
+        states = states_over(self.space, scope)
+        rules = float(self.min_count), self.tolerance
+        table, behind, doubt, failures = _test(
+            self._layout, counts, self._unions, order, self._places, *rules
+        )
+        playing = order[failures[order] == failures.min()].tolist()
+        sets = tuple(map(self.candidates.__getitem__, playing))
+        if not doubt.any():
+            best = table_of(playing[0])
+            own = self.estimate(best)
+            distances = np.abs(own[self.space.rows(best.parents, states)] - table).sum(axis=1)
+            if distances.max() <= self.tolerance + ROUNDING:
+                # Settled: every state is known, and one candidate's own table agrees with all.
+                scope, table, behind = best.parents, own, best.counts.copy()
+                doubt = doubt[: len(own)].copy()
+        return self.joined(variable, scope, table, behind, doubt, candidates=sets)
+
+
+@njit(cache=True)
+def _test(
+    layout: Layout,
+    counts: Ints,
+    unions: Ints,
+    order: Ints,
+    places: Ints,
+    min_count: float,
+    tolerance: float,
+) -> tuple[Floats, Ints, Ints, Ints]:
+    """The table, counts and doubt at each state, and how often each candidate disagrees.
+
+    `places` (state, table) holds rows. The best-scoring candidate that passes answers, with its
+    union that has the most data. The counts are of its, or else the best one's, poorest union.
+    """
+    chances, totals = normalise(counts)
+    best, values = order[0], counts.shape[1]
+    first, last = layout.offsets[best], layout.offsets[best + 1]
+    fallback = np.empty((last - first, values))
+    back_off(counts[first:last], layout.sizes[best, : layout.widths[best]], fallback)
+    table = np.empty((len(places), values))
+    behind = np.empty((len(places), values), dtype=np.int64)
+    doubt = np.full(len(places), FEW_DATA, dtype=np.int8)
+    failures = np.zeros(len(order), dtype=np.int64)
+    rows = np.empty(unions.shape[1], dtype=np.int64)
+    # Candidates share unions, so each state's facts about them are gathered once.
+    poor, firsts = np.empty(places.shape[1], dtype=np.bool_), np.empty(places.shape[1])
+    for at in range(len(places)):
+        answer = source = MISSING
+        for k in range(len(poor)):
+            poor[k], firsts[k] = totals[places[at, k]] < min_count, chances[places[at, k], 0]
+        any_poor = poor.any()
+        for candidate in order:
+            enough = True
+            for place in range(len(rows) if any_poor else 0):
+                if poor[unions[candidate, place]]:
+                    enough = False
+                    break
+            if not enough:
+                continue
+            # The first value's spread shows most disagreements early, and with two values all.
+            passes, low, high = True, 1.0, 0.0
+            for place in range(len(rows)):
+                chance = firsts[unions[candidate, place]]
+                low, high = min(low, chance), max(high, chance)
+                if 2 * (high - low) > tolerance + ROUNDING:
+                    passes = False
+                    break
+            if passes and (values > 2 or doubt[at] != KNOWN):
+                for place in range(len(rows)):
+                    rows[place] = places[at, unions[candidate, place]]
+                passes = agree(chances, rows, tolerance)
+            if not passes:
+                failures[candidate] += 1
+                if doubt[at] != KNOWN:
+                    doubt[at] = DISAGREEMENT
+            elif doubt[at] != KNOWN:
+                doubt[at], answer, source = KNOWN, rows[0], rows[0]
+                for place in range(len(rows)):
+                    row = rows[place]
+                    answer = row if totals[row] > totals[answer] else answer
+                    source = row if totals[row] < totals[source] else source
+        if source == MISSING:
+            source = places[at, best]
+            for place in range(len(rows)):
+                row = places[at, unions[best, place]]
+                source = row if totals[row] < totals[source] else source
+        own = places[at, best] - first
+        for value in range(values):
+            behind[at, value] = counts[source, value]
+            table[at, value] = fallback[own, value] if answer == MISSING else chances[answer, value]
+    return table, behind, doubt, failures

@@ -1,0 +1,176 @@
+"""Telling labels, integer codes, measurements and identifiers apart.
+
+Doubt is settled against binning. Codes that are binned merge unrelated states, which gives wrong
+answers, while a measurement that is left whole only makes the answer more cautious.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fdbn.common.arrays import Floats, Ints
+from fdbn.errors import InputError
+from fdbn.reading.log.sequence import Transitions
+from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.names import fold, has_word
+from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse
+from fdbn.space import MISSING
+
+FEW_VALUES = 24
+_SAMPLE = 200_000
+_CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell|type|category"
+_ID_WORDS = "u?id|[ug]uid|key|name|e?mail|serial"
+_REMARKS = "notes?|comments?|remarks?|description"
+_PROPENSITIES = ("propensity", "pscore", "actionprob", "actionprobability", "behaviorprob")
+_TIMES = ("t", "time", "timestep", "timestamp", "date", "period", "day", "week", "month", "year")
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A variable's columns `now` and `later`, with the number that each value stands for."""
+
+    now: Column
+    later: Column
+    now_numbers: Floats
+    later_numbers: Floats
+
+    def moves(self, transitions: Transitions) -> tuple[Floats, Floats]:
+        """The numbers before and after a sample of the transitions that change them."""
+        some = slice(None, None, len(transitions.rows) // _SAMPLE + 1)
+        rows, next_rows = transitions.rows[some], transitions.next_rows[some]
+        before = np.append(self.now_numbers, np.nan)[self.now.codes[rows]]
+        after = np.append(self.later_numbers, np.nan)[self.later.codes[next_rows]]
+        changed = (np.abs(after - before) > 0) & (next_rows != MISSING)
+        return before[changed], after[changed]
+
+
+def mostly_numbers(column: Column) -> bool:
+    """Whether a column is one of many numbers, perhaps with a few slips or words for no value."""
+    if len(column.values) <= FEW_VALUES or column.categorical:
+        return False
+    if not column.is_text:
+        return column.values.dtype.kind in "iuf"
+    if column.matches(r"0\d+").any():
+        return False
+    numeric = column.matches(rf"[(+−-]?[\d.,'’ \pZ]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
+    return numeric.mean() > 0.9 and np.isfinite(parse(column)).mean() > 0.8
+
+
+def is_measurement(variable: Numeric, transitions: Transitions) -> bool:
+    """Whether many numbers measure something, so that near ones mean nearly the same."""
+    column = variable.now
+    known = np.isfinite(variable.now_numbers)
+    values, counts = variable.now_numbers[known], column.counts[known]
+    # "3,4" is as likely a place on a grid, unless the file is known to have decimal commas.
+    pairs = column.origin.decimal != "," and column.matches(r"\d+,\d\d?").all()
+    if (values != values.round()).any() and not pairs:
+        return True
+    if has_word(column.name, _CODE_WORDS):
+        return False
+    dense = len(values) > np.ptp(values) / 2
+    if not dense and np.ptp(values) > 1000 and (counts == 1).sum() > counts.sum() / 4:
+        return True  # New values keep coming, from a wide range.
+    before, after = variable.moves(transitions)
+    if len(before) > 10 and _correlation(before, after) > 0.5:
+        return len(values) > 1000 or not _few_successors(before, after)
+    # A bell shape away from zero, as scores and ages have.
+    order = np.argsort(values)
+    quartiles = np.searchsorted(np.cumsum(counts[order]) / counts.sum(), (0.25, 0.75))
+    return bool(
+        values.min() > 1 and np.ptp(values[order][quartiles]) < np.ptp(values) / 3 and dense
+    )
+
+
+def _correlation(before: Floats, after: Floats) -> float:
+    if np.ptp(before) == 0 or np.ptp(after) == 0:
+        return 0.0
+    return float(np.corrcoef(pd.Series(before).rank(), pd.Series(after).rank())[0, 1])
+
+
+def _few_successors(before: Floats, after: Floats) -> bool:
+    """Whether two moves from one value often agree, as those of a counter or a grid's cell do."""
+    moves = pd.DataFrame({"before": before, "after": after})
+    same_start, same_move = moves["before"].value_counts(), moves.value_counts()
+    return bool((same_move * (same_move - 1)).sum() > 0.12 * (same_start * (same_start - 1)).sum())
+
+
+def why_not_state(column: Column, transitions: Transitions) -> str | None:
+    """For a column that the user did not name: why it is plainly no state variable, if so."""
+    values = len(column.values)
+    if not values:
+        return "is empty"
+    if column.is_saved_index:
+        return "is a saved index"
+    if has_word(column.name, _REMARKS) and column.is_text and not np.isfinite(parse(column)).all():
+        return "holds remarks"
+    if fold(column.name) in _PROPENSITIES:
+        return "holds the chance of the action"
+    if _holds_dates(column):
+        return "holds dates"
+    if values < 10 or fold(column.name) == "state":
+        return None
+    numbers, cells = parse(column), column.counts.sum()
+    whole = bool((numbers == numbers.round()).all())
+    words = np.isnan(numbers).mean() > 0.5
+    if values == cells and (words or (whole and np.ptp(numbers) < 1.5 * values)):
+        return "is different in every row, like an identifier"
+    if words and values > FEW_VALUES and 2 * values > cells:
+        return "looks like free text or an identifier"
+    if (words or whole) and _one_per_episode(column, transitions):
+        return "is different in every episode, like an identifier"
+    return None
+
+
+def refuse_clock(column: Column, transitions: Transitions) -> None:
+    """Ask about a column that may be the step, in a panel that names none."""
+    timely = fold(column.name) in _TIMES or _holds_dates(column)
+    if timely and _never_repeats(column, transitions):
+        raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
+
+
+def refuse_doubtful(column: Column) -> None:
+    """Ask about a panel's column that may be an identifier or free text."""
+    values = len(column.values)
+    if column.categorical:
+        return
+    if values > 5 and column.matches(r"(?s)(\S+\s+){5,}\S+").mean() > 0.5:
+        raise _ask(column, "free text. Remove it, or")
+    named = has_word(column.name, _ID_WORDS)
+    if named and (values > FEW_VALUES or values == column.counts.sum() > 2):
+        raise _ask(column, "an identifier. Remove it, or")
+
+
+def _holds_dates(column: Column) -> bool:
+    date = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
+    return column.values.dtype.kind == "M" or bool(column.matches(date).all())
+
+
+def _ask(column: Column, what: str) -> InputError:
+    return InputError(
+        f"{column.origin.name}: column {column.name!r} ({len(column.values):,} values, such as "
+        f"{str(column.values[0])[:40]!r}) looks like {what} list the state variables with --state."
+    )
+
+
+def _pairs(column: Column, transitions: Transitions) -> tuple[Ints, Ints]:
+    """The episode and the value in each of the first transitions that have one."""
+    codes = column.codes[transitions.rows[:_SAMPLE]]
+    return transitions.episode[:_SAMPLE][codes != MISSING], codes[codes != MISSING]
+
+
+def _distinct_pairs(episodes: Ints, codes: Ints) -> int:
+    return len(pd.unique(episodes.astype(np.int64) << 32 | codes))
+
+
+def _never_repeats(column: Column, transitions: Transitions) -> bool:
+    episodes, codes = _pairs(column, transitions)
+    return _distinct_pairs(episodes, codes) == len(codes) > 2 * len(pd.unique(episodes))
+
+
+def _one_per_episode(column: Column, transitions: Transitions) -> bool:
+    if len(column.values) < 20:
+        return False
+    episodes, codes = _pairs(column, transitions)
+    count = len(pd.unique(episodes))
+    return len(codes) > count == len(pd.unique(codes)) == _distinct_pairs(episodes, codes) >= 20

@@ -1,0 +1,1 @@
+"""Saving and loading: one archive format, what goes into it, and CSV tables."""
