@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints
-from fdbn.space import Space, Variable
+from fdbn.space import MISSING, Space, Variable
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Log:
     """One row per transition, in order of episode and then step.
 
     `state` and `next_state` are (row, variable) codes, `MISSING` where a cell was empty. `reward`
-    is NaN where there was none. `step` rises by one between consecutive decisions of an episode.
+    is NaN where there was none. `step` counts steps as `clock` numbers them, skipped ones too.
     `terminated` means that nothing follows; a cut-off is simply an episode's last row. `notes`
     says, in sentences, what the reader dropped or changed, and `layout` which column had which
     role. `openings` are the episodes' first states, even where that row gave no transition.
@@ -78,8 +78,16 @@ class Log:
 
     @cached_property
     def follows(self) -> Bools:
-        """The rows that come directly after the row above them."""
-        return ~self.first & (np.diff(self.step, prepend=self.step[:1]) == 1)
+        """The rows that come directly after the row above them, and start where it ended."""
+        follows = ~self.first & (np.diff(self.step, prepend=self.step[:1]) == 1)
+        now, reached = self.state[1:], self.next_state[:-1]
+        clash = ((now != reached) & (now != MISSING) & (reached != MISSING)).any(axis=1)
+        for slot, numbers in self.raw.items():
+            if slot < len(self.space):
+                gap = np.abs(numbers[1:] - self.raw[len(self.space) + slot][:-1])
+                clash |= gap > 1e-6 * np.abs(numbers[1:])
+        follows[1:] &= ~clash & ~self.terminated[:-1]
+        return follows
 
     @property
     def episodes(self) -> int:
@@ -101,10 +109,10 @@ class Log:
         return replace(self, openings=None, **parts)
 
     def frame(self) -> pd.DataFrame:
-        """The log as a table of labels, in the transition form."""
+        """The log as a table of labels and raw numbers, in the transition form."""
         n = len(self.space)
         actions = np.array(Variable("action", self.actions).values)
-        return pd.concat(
+        frame = pd.concat(
             [
                 pd.DataFrame({"episode": self.episode, "step": self.step}),
                 self.space.frame(self.state),
@@ -114,3 +122,8 @@ class Log:
             ],
             axis=1,
         )
+        for slot, numbers in self.raw.items():
+            frame[self.space.slot_name(slot)] = numbers
+        if self.propensity is not None:
+            frame["propensity"] = self.propensity
+        return frame

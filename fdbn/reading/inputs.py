@@ -39,8 +39,8 @@ class Inputs:
 def read_log(source: Any, **options: Any) -> Log:
     """Read a log from a path, a DataFrame or a Minari data set.
 
-    `state`, `action`, `reward`, `episode`, `step`, `terminated` and `truncated` name the columns
-    that go by other names. The first two take several, and the rest take "none". `bins` is
+    `state`, `action`, `reward`, `episode`, `step`, `terminated`, `truncated` and `propensity` name
+    columns with other names. The first two take several, and the rest take "none". `bins` is
     `{"x": 5}` for quantiles, `{"x": [10, 20]}` for edges, or `{"x": None}` to keep every value.
     `late_reward` says that rewards are recorded one row late, and `missing` lists the words that
     stand for an empty cell. What was dropped or changed is in the log's `notes`.

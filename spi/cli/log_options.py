@@ -27,6 +27,8 @@ class LogOptions:
         The column that is true where nothing follows, or none.
     truncated
         The column that is true where an episode was cut off, or none.
+    propensity
+        The column of the chance that the logged action had, or none.
     bins
         Bin a number: x=5 (quantiles), x=10,20,50 (edges) or x=none. May be repeated.
     late_reward
@@ -42,6 +44,7 @@ class LogOptions:
     step: str | None = None
     terminated: str | None = None
     truncated: str | None = None
+    propensity: str | None = None
     bins: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     late_reward: bool = False
     missing: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None

@@ -1,7 +1,6 @@
 """Telling labels, integer codes, measurements and identifiers apart.
 
-Doubt is settled against binning. Codes that are binned merge unrelated states, which gives wrong
-answers, while a measurement that is left whole only makes the answer more cautious.
+Doubt is settled for numbers: many whole numbers are codes only if their name or their moves say so.
 """
 
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ _SAMPLE = 200_000
 _CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell|type|category"
 _ID_WORDS = "u?id|[ug]uid|key|name|e?mail|serial"
 _REMARKS = "notes?|comments?|remarks?|description"
-_PROPENSITIES = ("propensity", "pscore", "actionprob", "actionprobability", "behaviorprob")
+_PROPENSITIES = ("actionprob", "actionprobability", "behaviorprob")
 _TIMES = ("t", "time", "timestep", "timestamp", "date", "period", "day", "week", "month", "year")
 
 
@@ -61,38 +60,41 @@ def is_measurement(variable: Numeric, transitions: Transitions) -> bool:
     """Whether many numbers measure something, so that near ones mean nearly the same."""
     column = variable.now
     known = np.isfinite(variable.now_numbers)
-    values, counts = variable.now_numbers[known], column.counts[known]
+    values = variable.now_numbers[known]
     # "3,4" is as likely a place on a grid, unless the file is known to have decimal commas.
     pairs = column.origin.decimal != "," and column.matches(r"\d+,\d\d?").all()
     if (values != values.round()).any() and not pairs:
         return True
     if has_word(column.name, _CODE_WORDS):
         return False
-    dense = len(values) > np.ptp(values) / 2
-    if not dense and np.ptp(values) > 1000 and (counts == 1).sum() > counts.sum() / 4:
-        return True  # New values keep coming, from a wide range.
     before, after = variable.moves(transitions)
-    if len(before) > 10 and _correlation(before, after) > 0.5:
-        return len(values) > 1000 or not _few_successors(before, after)
-    # A bell shape away from zero, as scores and ages have.
-    order = np.argsort(values)
-    quartiles = np.searchsorted(np.cumsum(counts[order]) / counts.sum(), (0.25, 0.75))
-    return bool(
-        values.min() > 1 and np.ptp(values[order][quartiles]) < np.ptp(values) / 3 and dense
+    unit = np.gcd.reduce((values - values.min()).clip(max=2**62).astype(np.int64))
+    # A fixed list of long numbers that come again and again, as postcodes do.
+    scattered = (
+        len(values) < np.ptp(values) / unit / 10 and 1000 <= values.min() > values.max() / 10
     )
+    if pairs or (scattered and len(before) + len(transitions.openings) > 5 * len(values)):
+        return False
+    return len(before) < 50 or not _moves_like_codes(before / unit, after / unit)
+
+
+def _moves_like_codes(before: Floats, after: Floats) -> bool:
+    """Whether each value has a few successors, which are not simply the values near it."""
+    moves = pd.DataFrame({"before": before, "after": after})
+    starts, ends, both = (
+        float((count * (count - 1)).sum())
+        for count in (moves[key].value_counts() for key in ("before", "after", list(moves)))
+    )
+    if both < 10 or both / starts < 4 * ends / len(moves) ** 2:
+        return False
+    jumps = np.unique(after - before)  # On a grid, these are 1 and the length of a row.
+    return _correlation(before, after) < 0.3 or bool(len(jumps) < np.ptp(jumps) / 4 > 2)
 
 
 def _correlation(before: Floats, after: Floats) -> float:
     if np.ptp(before) == 0 or np.ptp(after) == 0:
         return 0.0
     return float(np.corrcoef(pd.Series(before).rank(), pd.Series(after).rank())[0, 1])
-
-
-def _few_successors(before: Floats, after: Floats) -> bool:
-    """Whether two moves from one value often agree, as those of a counter or a grid's cell do."""
-    moves = pd.DataFrame({"before": before, "after": after})
-    same_start, same_move = moves["before"].value_counts(), moves.value_counts()
-    return bool((same_move * (same_move - 1)).sum() > 0.12 * (same_start * (same_start - 1)).sum())
 
 
 def why_not_state(column: Column, transitions: Transitions) -> str | None:
@@ -117,7 +119,8 @@ def why_not_state(column: Column, transitions: Transitions) -> str | None:
         return "is different in every row, like an identifier"
     if words and values > FEW_VALUES and 2 * values > cells:
         return "looks like free text or an identifier"
-    if (words or whole) and _one_per_episode(column, transitions):
+    serial = whole and (has_word(column.name, _ID_WORDS) or np.ptp(np.diff(np.sort(numbers))) == 0)
+    if (words or serial) and _one_per_episode(column, transitions):
         return "is different in every episode, like an identifier"
     return None
 

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from fdbn import binning
-from fdbn.common.arrays import Floats
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, listing
 from fdbn.log import Log
 from fdbn.reading.log import bins
 from fdbn.reading.log.actions import joined
-from fdbn.reading.log.coding import fill_from_neighbours, gather, steps_with_breaks
+from fdbn.reading.log.coding import fill_from_neighbours, gather
 from fdbn.reading.log.guesses import (
     FEW_VALUES,
     Numeric,
@@ -29,6 +29,7 @@ from fdbn.reading.log.sequence import arrange
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.numbers import (
     ANY_GAP_WORD,
+    chances,
     numbers,
     parse,
     without_gap_words,
@@ -60,6 +61,17 @@ class Listing:
     def labels(self) -> set[str]:
         texts = [text for column in self.columns for text in labels_of(column)]
         return {*texts, *(self.variable.labels if self.variable else ())}
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A variable's codes in the table's rows, its numbers in the transitions, and its gaps."""
+
+    now: Ints
+    later: Ints
+    raw: list[Floats]
+    empty: int
+    filled: int
 
 
 class LogTable:
@@ -157,10 +169,11 @@ class LogTable:
         if isinstance(request, int):
             fix = f"{name!r} is binned: correct the cell or empty it, or pass --bins {name}=none."
             values = np.concatenate([numbers(column, fix) for column in columns])
-            how = "by quantiles" if name in requests else "by quantiles, as it measures something"
+            how = "by quantiles"
             request = binning.quantile_edges(values, self._weights(columns), request)
         variable = binning.binned(name, request)
-        self.origin.note(f"Binned {name!r} {how}: {listing(variable.labels, 20)}.")
+        if name in requests:
+            self.origin.note(f"Binned {name!r} {how}: {listing(variable.labels, 20)}.")
         return variable
 
     def _default_bins(self, name: str, listed: Listing) -> bins.Request:
@@ -176,7 +189,7 @@ class LogTable:
         if is_measurement(Numeric(now, later, parse(now), parse(later)), self._transitions):
             return binning.DEFAULT_BINS
         self.origin.note(
-            f"Kept all {len(now.values):,} values of {name!r}, which look like codes or a count. "
+            f"Kept all {len(now.values):,} values of {name!r}, which look like codes. "
             f"If near values mean nearly the same, pass --bins {name}={binning.DEFAULT_BINS}."
         )
         return None
@@ -196,23 +209,50 @@ class LogTable:
     def where(self, transition: int) -> str:
         return self.origin.at(self._transitions.rows[transition])
 
+    def _cells(self, variable: Variable, mend: bool) -> _Cells:
+        """A variable's cells now and later, which uses up its columns."""
+        columns = self._columns.pop(variable.name)
+        codes = [encode(column, variable) for column in columns]
+        raw = []
+        if variable.edges is not None:
+            parsed = [parse(column) for column in columns]
+            if all(np.isfinite(values).all() for values in parsed):
+                raw = [c.spread(values, np.nan) for c, values in zip(columns, parsed, strict=True)]
+        empty, filled = sum(int((part == MISSING).sum()) for part in codes), 0
+        found = self._transitions
+        if mend and empty:
+            cells = raw or [np.where(part == MISSING, np.nan, part) for part in codes]
+            if filled := fill_from_neighbours(cells[0], cells[1], found):
+                for part, full in zip(codes, cells, strict=True):
+                    new = (part == MISSING) & ~np.isnan(full)
+                    part[new] = (
+                        np.digitize(full[new], variable.edges or (), True) if raw else full[new]
+                    )
+        if raw:
+            later = np.where(found.next_rows == MISSING, np.nan, raw[-1][found.next_rows])
+            raw = [raw[0][found.rows], later]
+        return _Cells(codes[0], codes[-1], raw, empty, filled)
+
     def log(self, space: Space, actions: Variable) -> Log:
         """The log in codes. This uses up the table, to keep the peak of memory low."""
         found, roles, layout = self._transitions, self._roles, describe(self._roles)
         mend = bool(roles.next_state and (roles.episode or roles.step))
         panel = not roles.next_state
+        propensity = chances(roles.propensity)[found.rows] if roles.propensity else None
         del self._roles, roles
         pa.default_memory_pool().release_unused()
-        coded = [
-            [encode(column, v) for column in self._columns.pop(v.name)] for v in space.variables
-        ]
-        empty = [sum(int((part == MISSING).sum()) for part in parts) for parts in coded]
+        coded = [self._cells(variable, mend) for variable in space.variables]
+        empty = [cells.empty for cells in coded]
         where = listing(f"{name} {n:,}" for name, n in zip(space.names, empty, strict=True) if n)
         self.origin.count(sum(empty), "empty state cell", f"Found {{}}: {where}.")
-        if mend and any(empty):
-            sentence = "Filled {} from the same state in the adjoining row."
-            self.origin.count(fill_from_neighbours(coded, found), "empty cell", sentence)
-        now, later = [parts[0] for parts in coded], [parts[-1] for parts in coded]
+        sentence = "Filled {} from the same state in the adjoining row."
+        self.origin.count(sum(cells.filled for cells in coded), "empty cell", sentence)
+        now, later = [cells.now for cells in coded], [cells.later for cells in coded]
+        raw = {
+            side * len(space) + place: numbers
+            for place, cells in enumerate(coded)
+            for side, numbers in enumerate(cells.raw)
+        }
         del coded
         starts = gather(now, found.openings) if len(found.openings) > 1 else None
         state = gather(now, found.rows)
@@ -231,9 +271,12 @@ class LogTable:
             next_state,
             found.terminated,
             found.episode.astype(np.int64),
-            steps_with_breaks(found, state, next_state),
+            found.step,
             self.origin.name,
             tuple(self.origin.notes),
             {"source": self.origin.form, "rows": f"{len(self.origin.rows):,}", **layout},
             None if starts is None else starts[(starts != MISSING).any(axis=1)],
+            dict(sorted(raw.items())),
+            propensity,
+            found.clock,
         )

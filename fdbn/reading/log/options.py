@@ -18,6 +18,7 @@ class ReadingOptions:
     step: str | None = None
     terminated: str | None = None
     truncated: str | None = None
+    propensity: str | None = None
     bins: Mapping[str, Any] | Names = None
     late_reward: bool = False
     missing: Names = None

@@ -12,7 +12,8 @@ from fdbn.reading.tables.names import fold
 from fdbn.reading.tables.numbers import truths
 from fdbn.reading.tables.table import Table
 
-SINGLE_ROLES = ("reward", "episode", "step", "terminated", "truncated")
+SINGLE_ROLES = ("reward", "episode", "step", "terminated", "truncated", "propensity")
+_USUAL_NAMES = {"propensity": ("propensity", "pscore", "propensity_score")}
 ENDINGS = (
     *("done", "dones", "isdone", "terminal", "terminals", "isterminal", "islast"),
     *("terminations", "isterminated", "truncations", "istruncated", "timeouts", "episodeend"),
@@ -33,6 +34,7 @@ class Roles:
     step: Column | None = None
     terminated: Column | None = None
     truncated: Column | None = None
+    propensity: Column | None = None
 
 
 def expected_names(options: ReadingOptions) -> list[str]:
@@ -49,7 +51,7 @@ def assign_roles(table: Table, options: ReadingOptions) -> Roles:
     for role in ("action", *SINGLE_ROLES):
         if role not in named:
             barred = taken if role in ("step", "episode") else [*taken, *(chosen or [])]
-            named[role] = list(table.pick([role], barred).values())
+            named[role] = list(table.pick(_USUAL_NAMES.get(role, [role]), barred).values())[:1]
     if not named["action"]:
         raise table.lacks("action", "Name the column of decisions with --action.")
     taken = [column for columns in named.values() for column in columns]
@@ -123,7 +125,7 @@ def _settle_endings(
     for column in table.others(taken):
         name = fold(column.name)
         # A role that the user switched off or moved does not turn its usual column into state.
-        if name in SINGLE_ROLES:
+        if name in SINGLE_ROLES or name in map(fold, _USUAL_NAMES["propensity"]):
             continue
         # An airport's terminals are A, B and C, and say nothing of how episodes end.
         if name not in ENDINGS or column in chosen or np.isnan(truths(column)).all():

@@ -8,8 +8,9 @@ import pandas as pd
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.errors import InputError
 from fdbn.labels import label_key
+from fdbn.log import Clock
 from fdbn.reading.log.roles import Roles
-from fdbn.reading.log.steps import clocks, stride
+from fdbn.reading.log.steps import clocks, count_steps, stride
 from fdbn.reading.tables.column import Column, small
 from fdbn.reading.tables.numbers import amounts, flags, without_gap_words, without_words
 from fdbn.space import MISSING
@@ -34,15 +35,21 @@ class Transitions:
     step: Ints
     openings: Ints
     closings: Ints
+    clock: Clock
 
 
 @dataclass(frozen=True)
 class _Order:
-    """The table's `rows` in order. `linked` marks those that the next one directly follows."""
+    """The table's `rows` in order. `linked` marks those that the next one directly follows.
+
+    `time` is each one's time, and `unit` the length of a step, if the steps are even.
+    """
 
     rows: Ints
     episode: Ints
     linked: Bools
+    time: Floats | None = None
+    unit: float = 1
 
 
 def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
@@ -50,8 +57,6 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
     origin, panel = roles.action[0].origin, not roles.next_state
     order = _order(roles, len(acted))
     rows, acted = order.rows, acted[order.rows]
-    first = np.diff(order.episode, prepend=MISSING - 1) != 0
-    last = np.roll(first, -1)
     terminated, truncated = (
         flags(column)[rows] if column else np.zeros(len(rows), dtype=bool)
         for column in (roles.terminated, roles.truncated)
@@ -61,6 +66,12 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
     closed = order.linked & np.roll(~acted, -1)
     ended = terminated | truncated
     linked = closed | (order.linked & ~ended)
+    first = np.diff(order.episode, prepend=MISSING - 1) != 0
+    numbered = roles.step
+    if not roles.episode:
+        fresh = np.roll(ended, 1) & acted & ~first
+        first, numbered = first | fresh, None if fresh.any() else numbered
+    last = np.roll(first, -1)
     if roles.episode:
         restarts = (ended & ~last & np.roll(acted, -1)).sum()
         origin.count(
@@ -86,14 +97,15 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
         (~acted & ~closing, "No transition from {} without an action."),
         (lost & (last | truncated), "No transition from {} where the record stops."),
         (lost & ~(last | truncated), "No transition from {} before a skipped step."),
-        (kept & ~linked & panel, "The next state is unknown in {} that terminated."),
+        (
+            kept & ~linked & ~(first & last) & panel,
+            "The next state is unknown in {} that terminated.",
+        ),
         (kept & np.isnan(reward) & bool(roles.reward), "The reward is empty in {}."),
     ):
         origin.count(count.sum(), "row", sentence)
 
-    # Steps count up by one along a run, and by two over a break in it.
-    clock = np.cumsum(np.where(np.roll(linked, 1), ROW(1), ROW(2)), dtype=ROW)
-    clock -= np.maximum.accumulate(np.where(first, clock, ROW(0)))
+    step, clock = count_steps(numbered, order.time, order.unit, first, order.linked)
     taken = slice(None) if kept.all() else kept
     return Transitions(
         rows=rows[taken],
@@ -102,10 +114,11 @@ def arrange(roles: Roles, acted: Bools, late_reward: bool) -> Transitions:
         else rows[taken],
         reward=reward[taken],
         terminated=terminated[taken],
-        episode=order.episode[taken],
-        step=clock[taken],
+        episode=(np.cumsum(first) - 1)[taken],
+        step=step[taken],
         openings=rows[first],
         closings=rows[last],
+        clock=clock,
     )
 
 
@@ -178,15 +191,20 @@ def _sorted(roles: Roles, episode: Ints, time: Floats | None, unplaced: Bools) -
     if time is not None:
         unplaced = unplaced | np.isnan(time)
         if roles.episode is None and not panel and not pd.Index(time[~unplaced]).is_unique:
-            # The steps of several episodes, with nothing to tell these apart.
-            follows = np.append(np.diff(time) == 1, False)
-            return _Order(np.arange(len(time), dtype=ROW), episode, follows)
+            # The steps of several episodes: each starts where they fall back, unless shuffled.
+            gaps = np.diff(time, append=np.nan)
+            if (time[1:][gaps[:-1] <= 0] == np.nanmin(time)).mean() > 0.9:
+                episode = np.cumsum(np.roll(gaps <= 0, 1), dtype=ROW)
+            one = stride(np.diff(np.unique(time[~unplaced]))) or 1
+            return _Order(np.arange(len(time), dtype=ROW), episode, gaps == one, time, one)
         time = np.where(unplaced, np.nan, time) if unplaced.any() else time
     rows = _sorting(episode, time)
     episode, unplaced = episode[rows], unplaced[rows]
     linked = np.append((episode[1:] == episode[:-1]) & ~unplaced[1:] & ~unplaced[:-1], False)
+    unit: float | None = None
     if time is not None and roles.step:
-        gaps = np.diff(time[rows], append=np.nan)
+        time = time[rows]
+        gaps = np.diff(time, append=np.nan)
         _refuse_ties(roles, rows, linked & (gaps == 0))
         linked &= gaps > 0
         unit = stride(gaps[linked])
@@ -194,14 +212,13 @@ def _sorted(roles: Roles, episode: Ints, time: Floats | None, unplaced: Bools) -
             origin.note(f"{roles.step.name!r} rises unevenly, so it only orders the rows.")
         else:
             linked &= gaps < 1.5 * unit
+    kept = ~unplaced if panel and unplaced.any() else slice(None)
+    sentence = "Left out {} without an episode or step."
     if not panel:
-        origin.count(
-            unplaced.sum(), "row", "Kept {} without an episode or step, linked to no other."
-        )
-    elif unplaced.any():
-        origin.count(unplaced.sum(), "row", "Left out {} without an episode or step.")
-        return _Order(rows[~unplaced], episode[~unplaced], linked[~unplaced])
-    return _Order(rows, episode, linked)
+        sentence = "Kept {} without an episode or step, linked to no other."
+    origin.count(unplaced.sum(), "row", sentence)
+    time = time[kept] if time is not None and unit else None
+    return _Order(rows[kept], episode[kept], linked[kept], time, unit or 1)
 
 
 def _sorting(episode: Ints, time: Floats | None) -> Ints:

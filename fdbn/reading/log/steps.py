@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from fdbn.common.arrays import Floats
+from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.log import Clock
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.numbers import parse
 
@@ -89,6 +90,30 @@ def _days(dates: pd.DatetimeIndex) -> Floats:
         weeks = (days.round() + dates.min().day_of_week) // 7
         return days - 2 * weeks
     return days
+
+
+def count_steps(
+    column: Column | None, time: Floats | None, unit: float, first: Bools, linked: Bools
+) -> tuple[Ints, Clock]:
+    """Each row's step: on the `column`'s own numbering if it has one, or else from the `first`."""
+    if column is not None and time is not None and _is_numbering(column):
+        start = float(np.nanmin(time))
+        steps = (time - start) / unit
+        if (np.abs(steps - steps.round()) < 1e-6).all():
+            start, unit = (int(x) if x == int(x) else round(x, 12) for x in (start, unit))
+            return steps.round().astype(np.int64), Clock(column.name, start, unit)
+    passed = np.where(np.roll(linked, 1), 1, 2)
+    if time is not None:
+        gaps = np.nan_to_num(np.diff(time, prepend=np.nan) / unit).round().clip(0, 2**31)
+        passed = np.where(first, 0, np.maximum(passed, gaps.astype(np.int64)))
+    count = np.cumsum(passed)
+    return count - np.maximum.accumulate(np.where(first, count, 0)), Clock()
+
+
+def _is_numbering(column: Column) -> bool:
+    """Whether the steps are plain numbers. Large ones are dates, packed or in seconds."""
+    numbers = parse(column)
+    return bool(np.isfinite(numbers).mean() > 0.5 and np.nanmin(numbers) < 190001)
 
 
 def stride(gaps: Floats) -> float | None:

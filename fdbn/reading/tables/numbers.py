@@ -144,6 +144,22 @@ def amounts(column: Column, fix: str = _CORRECT) -> Floats:
     return values
 
 
+def chances(column: Column) -> Floats:
+    """The probability in each cell, of something that happened. NaN where a cell is empty."""
+    column = without_gap_words(column)
+    values = numbers(column)
+    # Without a sign in the cells or the name, numbers above 1 are as likely to be weights.
+    if re.search("%|percent|pct", column.name.lower()) and (values > 1).any():
+        values = values / 100
+    if (wrong := (values <= 0) | (values > 1 + 1e-9)).any():
+        raise column.fault(
+            wrong,
+            "is not the chance of an action that was taken. Write a number above 0 and at most 1, "
+            "or a percentage with its % sign. To do without the column, pass --propensity none.",
+        )
+    return column.spread(values.clip(max=1), np.nan)
+
+
 def truths(column: Column) -> Floats:
     """Each value as 1 or 0, or NaN if it is no spelling of true or false."""
     if len(column.values) > 50:

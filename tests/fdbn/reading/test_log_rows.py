@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from fdbn import InputError, read_log
+from fdbn.log import Clock
 
 
 def table(text):
@@ -88,6 +89,24 @@ def test_interleaved_episodes_and_a_lost_episode_cell():
 def test_steps_order_rows_and_show_a_skip(steps):
     frame = pd.DataFrame({"episode": 1, "step": steps.split(), "x": list("abcde"), "action": "go"})
     assert moves(read_log(frame.iloc[::-1])) == "a>b b>c d>e"
+
+
+@pytest.mark.parametrize(
+    ("times", "steps", "clock"),
+    [
+        ("10 15 25 30 20 25", [0, 3, 2], ("week", 10, 5)),
+        ("1 2 4 5 1.5 2.5", [0, 3, 0], ("step", 0, 1)),
+        (
+            "2024-01-06 2024-01-07 2024-01-10 2024-01-11 2024-03-01 2024-03-02",
+            [0, 4, 0],
+            ("step", 0, 1),
+        ),
+    ],
+)
+def test_steps_are_counted_on_the_users_numbering(times, steps, clock):
+    frame = pd.DataFrame({"episode": list("aaaabb"), "week": times.split(), "x": 0, "action": 0})
+    log = read_log(frame, step="week")
+    assert (log.step.tolist(), log.clock) == (steps, Clock(*clock))
 
 
 def test_uneven_times_only_order_the_rows():

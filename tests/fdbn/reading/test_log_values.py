@@ -83,6 +83,13 @@ def test_bad_bins(bins):
         labels([1, 2, 3], bins=bins)
 
 
+def walk(successors, rng, size):
+    values = [0]
+    for choice in rng.integers(successors.shape[1], size=size):
+        values.append(successors[values[-1], choice])
+    return np.array(values)
+
+
 def many_numbers():
     rng = np.random.default_rng(1)
     size = 6000
@@ -90,8 +97,10 @@ def many_numbers():
     for t in range(1, size):
         drift[t] = 0.9 * drift[t - 1] + rng.normal()
     return {
-        "codes": (rng.integers(700, size=size), False),
-        "codes of a short log": (rng.integers(700, size=400), False),
+        "states of a sparse process": (walk(rng.integers(200, size=(200, 4)), rng, size), False),
+        "ages": (rng.integers(18, 90, size=400), True),
+        "stock": (walk((np.arange(60)[:, None] + [-2, -1, -1, 3]).clip(0, 59), rng, size), True),
+        "step counts": (rng.lognormal(5, 1, size).round() * (rng.random(size) < 0.6), True),
         "sparse codes": (rng.choice(rng.integers(10**4, 10**5, 700), size), False),
         "cells of a grid": (np.cumsum(rng.choice([1, -1, 28, -28], size)) % 700, False),
         "scores": ((500 + 20 * drift).round().astype(int), True),
@@ -106,7 +115,29 @@ def test_only_measurements_are_binned_by_default(kind, case):
     values, measured = case
     log = read_log(run(values))
     assert log.space.sizes == (5 if measured else len(set(values)),)
-    assert any(("Binned 'x'" if measured else "look like codes") in note for note in log.notes)
+    assert any("look like codes" in note for note in log.notes) != measured
+    assert sorted(log.raw) == ([0, 1] if measured else [])
+    if measured:
+        assert np.array_equal(log.raw[0], values[:-1]) and np.array_equal(log.raw[1], values[1:])
+
+
+def test_raw_numbers_are_filled_from_neighbours_and_survive_a_round_trip():
+    frame = run([1.5, np.nan, 7.25], next_x=[4.5, np.nan, np.nan], pscore=[0.5, np.nan, 1])
+    log = read_log(frame, bins="x=2,5")
+    again = read_log(log.frame(), bins="x=2,5")
+    for read in (log, again, read_inputs(log, pd.DataFrame({"go": [1], "stay": [0]})).log):
+        np.testing.assert_equal(dict(read.raw), {0: [1.5, 4.5, 7.25], 1: [4.5, 7.25, np.nan]})
+        np.testing.assert_equal(read.propensity, [0.5, np.nan, 1])
+        assert read.slots.tolist() == [[0, 1], [1, 2], [2, -1]]
+
+
+def test_propensities():
+    assert read_log(run([0, 1], p=["25%", ""]), propensity="p").propensity.tolist() == [0.25]
+    log = read_log(run([0, 1], propensity_score=[25, 50]), propensity="none")
+    assert (log.propensity, log.space.names) == (None, ("x",))
+    for wrong in (0, 25, -0.1):
+        with pytest.raises(InputError, match=r"row 0, column 'pscore'.*not the chance"):
+            read_log(run([0, 1], pscore=[wrong, 0.5]))
 
 
 def test_what_a_baseline_lists_is_never_binned():
