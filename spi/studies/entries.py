@@ -170,7 +170,7 @@ def _imported(choice: Any, folder: Path) -> Any:
         sys.path.append(beside)
     try:
         if home.endswith(".py"):
-            members = runpy.run_path(str(folder / home), run_name=f"<{Path(home).name}>")
+            members = runpy.run_path(file := str((folder / home).resolve()), run_name=file)
         else:
             members = vars(pkgutil.resolve_name(f"{home}:"))
     except Exception as error:

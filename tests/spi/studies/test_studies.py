@@ -146,7 +146,7 @@ def test_only_what_changed_is_run_again(scripted, tmp_path, monkeypatch):
     assert reused() == 0
 
 
-def test_a_class_without_a_file_is_known_by_what_it_does(tmp_path):
+def test_a_class_that_no_file_defines_is_run_again(tmp_path):
     def reused(count):
         class Mine(Flat):
             def __init__(self):
@@ -154,7 +154,7 @@ def test_a_class_without_a_file_is_known_by_what_it_does(tmp_path):
 
         return spi.study(SMALL, tmp_path, learners=[Mine]).reused
 
-    assert [reused(3), reused(3), reused(4)] == [0, 2, 0]
+    assert [reused(3), reused(4)] == [0, 0]
 
 
 def test_a_users_log_is_scored_on_held_out_episodes(tmp_path):
