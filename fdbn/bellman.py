@@ -17,7 +17,8 @@ from fdbn.tabular import Tabular
 
 MAX_ITERATIONS = 1000
 OPENING_SWEEPS = 16
-TIE = 1e-9
+# Gains below these shares of the values' range, and of their size, are ties.
+TIE, ROUNDING = 1e-9, 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ def policy_iteration(
         q = problem.q(values, discount)
         better = step(q)
         # A state keeps its choice on a tie, or tied actions would take turns for ever.
-        gains = ((better - policy) * q).sum(axis=1) > TIE * np.abs(q).max()
+        tie = TIE * np.ptp(q) + ROUNDING * np.abs(q).max()
+        gains = ((better - policy) * (q - values[:, None])).sum(axis=1) > tie
         if not gains.any():
             return Plan(policy, values, q, iteration)
         # Along a corridor, good news travels one state per iteration.

@@ -4,8 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
-from scipy.linalg.blas import dtrsv
+from scipy.sparse.linalg import LinearOperator, gcrotmk
 
 from fdbn.common.arrays import Floats
 from fdbn.errors import ConvergenceError
@@ -19,58 +18,6 @@ ROUNDING = 4e-15
 Product = Callable[[Floats], Floats]
 
 
-@njit(cache=True, fastmath=True)
-def _extend(
-    basis: Floats, triangle: Floats, turns: Floats, target: Floats, moved: Floats, discount: float,
-    k: int,
-) -> float:  # fmt: skip
-    """One Arnoldi step, given `moved` = P·basis[k]. Returns the norm of the new residual."""
-    new, column = basis[k + 1], triangle[k]
-    for i in range(len(new)):
-        new[i] = -discount * moved[i]
-    for j in range(k + 1):
-        overlap = 0.0
-        for i in range(len(new)):
-            overlap += basis[j, i] * new[i]
-        for i in range(len(new)):
-            new[i] -= overlap * basis[j, i]
-        column[j] = overlap
-    # The identity's part is added last, as it would only cancel in the loops above.
-    column[k] += 1
-    length = 0.0
-    for i in range(len(new)):
-        length += new[i] * new[i]
-    length = math.sqrt(length)
-    scale = 1 / length if length > 1e-150 else 0.0
-    for i in range(len(new)):
-        new[i] *= scale
-    for j in range(k):
-        cos, sin = turns[j, 0], turns[j, 1]
-        upper, lower = column[j], column[j + 1]
-        column[j], column[j + 1] = cos * upper + sin * lower, cos * lower - sin * upper
-    radius = math.hypot(column[k], length)
-    cos, sin = column[k] / radius, length / radius
-    turns[k, 0], turns[k, 1], column[k] = cos, sin, radius
-    target[k], target[k + 1] = cos * target[k], -sin * target[k]
-    return abs(target[k + 1])
-
-
-def _cycle(
-    move: Product, discount: float, residual: Floats, goal: float, length: int
-) -> tuple[Floats, int]:
-    """The correction that at most `length` GMRES steps find, and the steps taken."""
-    basis = np.empty((length + 1, len(residual)))
-    triangle, turns = np.zeros((length, length)), np.empty((length, 2))
-    target = np.zeros(length + 1)
-    target[0] = np.linalg.norm(residual)
-    basis[0] = residual / target[0]
-    for steps in range(1, length + 1):
-        moved = move(basis[steps - 1])
-        if _extend(basis, triangle, turns, target, moved, discount, steps - 1) <= goal:
-            break
-    return dtrsv(triangle[:steps, :steps].T, target[:steps]) @ basis[:steps], steps
-
-
 def solve(
     move: Product,
     discount: float,
@@ -79,13 +26,23 @@ def solve(
     tolerance: float = TOLERANCE,
     budget: float = MAX_PRODUCTS,
 ) -> Floats:
-    """x with x = paid + discount·move(x), to a residual of `tolerance` times the norm of `paid`."""
+    """x with x = paid + discount·move(x), to a residual of `tolerance` times `paid`'s spread."""
     if not paid.any():
         return np.zeros(len(paid))
     x = np.zeros(len(paid)) if guess is None else guess.astype(float)
     residual = paid if guess is None else paid + discount * move(x) - x
-    wanted, length = tolerance * np.linalg.norm(paid), min(max(BASIS_CELLS // len(x), 20), 80)
+    # What every state pays alike says nothing of how well the states must be told apart.
+    spread, size = np.linalg.norm(paid - paid.mean()), np.linalg.norm(paid)
+    wanted = max(tolerance * spread, min(tolerance, TOLERANCE) * size)
+    length = min(max(BASIS_CELLS // len(x), 20), 80)
     products, before = 0, math.inf
+
+    def system(values: Floats) -> Floats:
+        nonlocal products
+        products += 1
+        return values - discount * move(values)
+
+    operator = LinearOperator((len(x), len(x)), system, dtype=float)
     while True:
         error = float(np.linalg.norm(residual))
         goal = float(max(wanted, ROUNDING * np.linalg.norm(x)))
@@ -99,13 +56,17 @@ def solve(
         if error > before * discount ** (length / 2):
             # Restarts can stall on long deterministic paths, where plain sweeps cannot.
             for _ in range(4 * length):
-                x = paid + discount * move(x)
-            steps, before = 4 * length, math.inf
+                x += paid - system(x)
+            before = math.inf
         else:
-            correction, steps = _cycle(move, float(discount), residual, goal / 2, length)
-            x, before = x + correction, error
-        products += steps + 1
-        residual = paid + discount * move(x) - x
+            # One cycle of GMRES that starts with the constant vector, the slowest to be found.
+            # SciPy's `gmres` cannot be given it, and takes twice as long a step on small problems.
+            known = [(None, np.ones(len(x)))]
+            x += gcrotmk(
+                operator, residual, rtol=0, atol=goal / 2, maxiter=1, m=length, k=1, CU=known
+            )[0]
+            before = error
+        residual = paid - system(x)
 
 
 class KrylovChain(Chain):

@@ -1,6 +1,7 @@
 """One conformance suite for every operator, against transitions multiplied out one by one."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -168,6 +169,18 @@ def test_krylov_gets_round_a_long_cycle_or_says_that_it_did_not():
     assert values[0] == pytest.approx(1 / (1 - 0.99**1000), abs=1e-9)
     with pytest.raises(ConvergenceError, match="residual"):
         krylov.solve(lambda v: np.roll(v, -1), 0.99, paid, budget=50)
+
+
+def test_a_constant_added_to_every_reward_changes_no_choice_and_no_loose_solution():
+    problem = domains.make("sysadmin").tabular
+    plan, lifted = policy_iteration(problem, 0.99), replace(problem, rewards=problem.rewards + 3e6)
+    other = policy_iteration(lifted, 0.99, policy=np.eye(10)[np.zeros(512, dtype=int)])
+    assert problem.values(other.policy, 0.99) == pytest.approx(plan.values, abs=1e-3)
+    paid = (plan.policy * lifted.rewards).sum(axis=1)
+    loose = krylov.solve(
+        lambda v: (plan.policy * problem.operator.expect(v)).sum(axis=1), 0.99, paid, None, 1e-7
+    )
+    assert loose - 3e8 == pytest.approx(plan.values, abs=1e-3)
 
 
 @pytest.mark.parametrize(("machines", "optimum"), [(9, 362.139459), (12, 378.537274)])
