@@ -1,4 +1,4 @@
-"""The figures in docs/online.md that the `lse-rmax` study does not give.
+"""The manual's figures on agents that the `lse-rmax` study does not give.
 
 python tests/benchmarks/online_agents.py [PART ...] [--runs 50] [--keep FILE]
 

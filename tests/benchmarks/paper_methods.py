@@ -1,4 +1,4 @@
-"""The figures in docs/paper-methods.md.
+"""The figures in docs/measurements.md.
 
 python tests/benchmarks/paper_methods.py [published] [domains] [gaps] [networks] [speed] [sepsis]
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from reading_speed import memory
 
-# A short call is repeated, so that loading and compiling are not counted.
+# Every call runs twice, so that loading and compiling are not counted, and a short one thrice.
 REPEAT_BELOW = 2.0
 # The child reads its own peak, as the one that its parent is told starts at the parent's.
 REPORT = """
@@ -30,9 +30,9 @@ class Run:
 
 
 def call(work):
-    """The best of up to three calls. The peak is above what the process held before."""
+    """The best of two or three calls. The peak is above what the process held before."""
     runs = []
-    while len(runs) < 3 and (not runs or runs[-1].cpu < REPEAT_BELOW):
+    while len(runs) < 2 or (len(runs) < 3 and runs[-1].cpu < REPEAT_BELOW):
         gc.collect()
         ctypes.CDLL(None).malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
