@@ -60,7 +60,7 @@ def test_taxi_follows_gymnasiums_rules(rain):
     np.testing.assert_allclose(problem.start, env.initial_state_distrib)
 
 
-@pytest.mark.parametrize("name", domains.DOMAINS)
+@pytest.mark.parametrize("name", domains.FACTORED)
 def test_simulated_returns_match_the_exact_value(name):
     world = domains.make(name)
     log = world.simulate(1500, seed=0, horizon=40)

@@ -36,7 +36,7 @@ class Dial(gymnasium.Env):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", domains.DOMAINS)
+@pytest.mark.parametrize("name", domains.FACTORED)
 def test_each_domain_is_a_registered_environment(name):
     env = gymnasium.make(f"fdbn/{name}-v0")
     check_env(env.unwrapped)

@@ -1,0 +1,1 @@
+"""Everyday worlds: simulators with raw numbers, deadlines and no tables."""
