@@ -12,7 +12,7 @@ import fdbn
 from fdbn.errors import InputError, TooLargeError
 from fdbn.storage import archive, models
 
-VERSION_1 = Path(__file__).parent / "fixtures" / "version-1.fdbn"
+VERSION_1 = Path(__file__).parents[1] / "fixtures" / "version-1" / "model.fdbn"
 
 
 def test_a_version_1_file_opens():
