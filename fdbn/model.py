@@ -13,11 +13,12 @@ import pandas as pd
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.cpd import CPD, Doubt
 from fdbn.operators.dense import transition_tensor
+from fdbn.rewards import Rewards
 from fdbn.space import Space, action_code
 
 if TYPE_CHECKING:
     import networkx as nx
-    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
     from fdbn.operators.sampling import Sampler
 
@@ -26,13 +27,15 @@ if TYPE_CHECKING:
 class Model:
     """`cpds[action][variable]`. Actions that share a CPD hold the same object.
 
-    `details` is plain JSON data: the learner's name, its settings and its findings.
+    `details` is plain JSON data: the learner's name, its settings and its findings. A model from
+    an influence diagram or a result has `rewards`, which serve wherever none are given.
     """
 
     space: Space
     actions: tuple[str, ...]
     cpds: tuple[tuple[CPD, ...], ...]
     details: Mapping[str, Any] = field(default_factory=dict)
+    rewards: Rewards | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.space)} variables, {len(self.actions)} actions>"
@@ -100,6 +103,12 @@ class Model:
         network = to_network(self.space, self.cpds[code])
         network.origin = self, code
         return network
+
+    def dynamic_network(self, action: object) -> "DynamicBayesianNetwork":
+        """A new pgmpy network over `(x, 0)` and `(x, 1)`, ready for `DBNInference`."""
+        from fdbn.networks import to_dynamic_network
+
+        return to_dynamic_network(self.space, self.cpds[action_code(self.actions, action)])
 
     def networks(self) -> dict[str, "DiscreteBayesianNetwork"]:
         return {action: self.network(action) for action in self.actions}
@@ -188,12 +197,15 @@ class Model:
         save(self, path)
 
     def export(
-        self, out: str | PathLike[str], format: str = "xmlbif", *, combined: bool = False
+        self, out: str | PathLike[str], format: str = "xmlbif", **options: Any
     ) -> list[Path]:
-        """Write a file per action, or one `combined` network, for other tools to read."""
+        """Write a file per action, for other tools to read.
+
+        `options` are `combined`, `dynamic`, `decision` and `rewards`: see `fdbn.exchange.export`.
+        """
         from fdbn.exchange import export
 
-        return export(self, out, format, combined=combined)
+        return export(self, out, format, **options)
 
 
 def arc_chances(space: Space, cpd: CPD) -> Floats:

@@ -6,7 +6,7 @@ pgmpy's networks and the files of other tools both pass through `Node`, which ne
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -22,26 +22,35 @@ if TYPE_CHECKING:
 
 # Files hold rounded numbers, such as three times 0.33. pgmpy allows as much.
 ROUNDING = 0.0101
+Kind = Literal["chance", "decision", "utility"]
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
     """`table` has an axis for each of `parents` and then the node's own; `states` label them.
 
-    A node of the first slice may have neither.
+    A node of the first slice may have neither, and a decision has its own states alone. A
+    utility's own axis has length 1.
     """
 
     name: Hashable
     parents: tuple[Hashable, ...] = ()
     states: tuple[Sequence[Any], ...] = ()
     table: Floats | None = None
+    kind: Kind = "chance"
+
+
+def uniform(
+    name: Hashable, parents: tuple[Hashable, ...], states: tuple[Sequence[Any], ...]
+) -> Node:
+    return Node(name, parents, states, np.full(list(map(len, states)), 1 / len(states[-1])))
 
 
 def to_nodes(space: Space, cpds: Sequence[CPD], step: int = 0) -> list[Node]:
     """The nodes of the slices `step` and `step + 1`. The first slice is uniform."""
     names = [node_name(name, step + later) for later in (0, 1) for name in space.names]
     values = [variable.values for variable in space.variables] * 2
-    nodes = [Node(names[x], (), (values[x],), np.full(n, 1 / n)) for x, n in enumerate(space.sizes)]
+    nodes = [uniform(names[x], (), (values[x],)) for x in range(len(space))]
     for cpd in cpds:
         slots = (*cpd.parents, len(space) + cpd.variable)
         parents, states = tuple(names[s] for s in cpd.parents), tuple(values[s] for s in slots)
@@ -52,25 +61,64 @@ def to_nodes(space: Space, cpds: Sequence[CPD], step: int = 0) -> list[Node]:
 def to_network(space: Space, cpds: Sequence[CPD]) -> "Network":
     """A pgmpy `DiscreteBayesianNetwork` over `x_0` and `x_1`, with its own copy of the tables."""
     network = to_pgmpy(to_nodes(space, cpds))
-    network.graph["bin_edges"] = {v.name: v.edges for v in space.variables if v.edges is not None}
+    network.graph["bin_edges"] = _bin_edges(space)
     return network
 
 
-def to_pgmpy(nodes: Sequence[Node]) -> "Network":
-    from pgmpy.factors.discrete import TabularCPD
+def to_dynamic_network(space: Space, cpds: Sequence[CPD]) -> Any:
+    """A pgmpy `DynamicBayesianNetwork`, in which every variable is its own parent.
 
+    `DBNInference` needs those arcs. The ones that were added have no effect, and
+    `graph["inert"]` names their variables.
+    """
+    from pgmpy.models import DynamicBayesianNetwork
+
+    n, network = len(space), DynamicBayesianNetwork()
+    names = [(name, step) for step in (0, 1) for name in space.names]
+    values = [variable.values for variable in space.variables] * 2
+    network.add_nodes_from(space.names)
+    for cpd in cpds:
+        x = cpd.variable
+        slots = (*sorted({x, *cpd.parents}), n + x)
+        table_shape(space, x, slots[:-1])
+        shape = [space.sizes[s % n] if s in (*cpd.parents, n + x) else 1 for s in slots]
+        table = np.broadcast_to(cpd.table.reshape(shape), space.shape(slots))
+        parents = tuple(names[slot] for slot in slots[:-1])
+        network.add_edges_from([(parent, names[n + x]) for parent in parents])
+        # pgmpy gives the first slice the same-slice arcs too.
+        peers = [slot - n for slot in slots if slot >= n]
+        first = uniform(
+            names[x], tuple(names[p] for p in peers[:-1]), tuple(values[p] for p in peers)
+        )
+        later = Node(names[n + x], parents, tuple(values[slot] for slot in slots), table)
+        network.cpds += [_tabular(first), _tabular(later)]
+    network.graph["bin_edges"] = _bin_edges(space)
+    network.graph["inert"] = [space.names[c.variable] for c in cpds if c.variable not in c.parents]
+    return network
+
+
+def _bin_edges(space: Space) -> dict[str, tuple[float, ...]]:
+    return {v.name: v.edges for v in space.variables if v.edges is not None}
+
+
+def to_pgmpy(nodes: Sequence[Node]) -> "Network":
     from fdbn.display.pgmpy_network import Network
 
     network = Network()
     network.add_nodes_from([node.name for node in nodes])
     network.add_edges_from([(parent, node.name) for node in nodes for parent in node.parents])
-    for node in nodes:
-        *sizes, size = map(len, node.states)
-        labels = dict(zip((*node.parents, node.name), map(list, node.states), strict=True))
-        columns = np.array(node.table).reshape(-1, size).T
-        # add_cpds searches all earlier CPDs for each new one.
-        network.cpds.append(TabularCPD(node.name, size, columns, list(node.parents), sizes, labels))
+    # add_cpds searches all earlier CPDs for each new one.
+    network.cpds += map(_tabular, nodes)
     return network
+
+
+def _tabular(node: Node) -> Any:
+    from pgmpy.factors.discrete import TabularCPD
+
+    *sizes, size = map(len, node.states)
+    labels = dict(zip((*node.parents, node.name), map(list, node.states), strict=True))
+    columns = np.array(node.table).reshape(-1, size).T
+    return TabularCPD(node.name, size, columns, list(node.parents), sizes, labels)
 
 
 def from_networks(networks: Mapping[Any, Any]) -> Model:
@@ -137,7 +185,53 @@ def _from_pgmpy(network: Any) -> list[Node]:
             )
         states = tuple(cpd.state_names[node] for node in (*parents, name))
         nodes.append(Node(name, parents, states, np.moveaxis(np.asarray(cpd.values), 0, -1)))
+    if hasattr(network, "initialize_initial_state"):
+        return _both_slices(nodes, network.graph.get("inert", ()))
     return nodes
+
+
+def _both_slices(nodes: list[Node], inert: Sequence[str]) -> list[Node]:
+    """A dynamic network's nodes, where a second-slice node with no table has the first slice's.
+
+    pgmpy's `initialize_initial_state` is for that, but it fails unless such a node has two values.
+    """
+
+    def moved(name: Any, step: int) -> tuple[Any, int]:
+        return name[0], step
+
+    # pgmpy's own nodes do not hash as the pairs that they equal.
+    nodes = [replace(n, name=_pair(n.name), parents=tuple(map(_pair, n.parents))) for n in nodes]
+    named = {node.name: node for node in nodes}
+    for first in nodes:
+        now, name = moved(first.name, 0), moved(first.name, 1)
+        if first.name != now:
+            continue
+        peers = tuple(moved(parent, 1) for parent in first.parents)
+        later = named.get(name) or Node(name, peers)
+        if later.table is None:
+            if set(later.parents) == set(peers):
+                named[name] = replace(first, name=name, parents=peers)
+        elif now[0] in inert and now in later.parents:
+            named[name] = without_idle(later, [now])
+    return list(named.values())
+
+
+def _pair(name: Any) -> tuple[Any, int]:
+    return name[0], name[1]
+
+
+def without_idle(node: Node, suspects: Sequence[Hashable]) -> Node:
+    """The node without those parents among `suspects` that have no effect on its table."""
+    table, kept = np.asarray(node.table), []
+    for axis, parent in enumerate(node.parents):
+        first = table.take([0], axis)
+        if parent in suspects and (table == first).all():
+            table = first
+        else:
+            kept.append(axis)
+    states = tuple(node.states[axis] for axis in (*kept, -1))
+    parents, shape = tuple(node.parents[axis] for axis in kept), list(map(len, states))
+    return replace(node, parents=parents, states=states, table=table.reshape(shape))
 
 
 def space_of(nodes: Sequence[Node]) -> Space:
@@ -168,20 +262,25 @@ def _compile(space: Space, nodes: Sequence[Node]) -> list[CPD]:
         TopologicalSorter({node.name: node.parents for node in later.values()}).prepare()
     except CycleError as error:
         raise InputError(f"The arcs form a cycle: {listing(error.args[1])}. Remove one.") from None
-    position = {name: x for x, name in enumerate(space.names)}
-    slots = {node: position[name] + step * len(space) for node, (name, step) in where.items()}
+    slots = slots_of(space, where)
     return [_cpd(space, later[name], slots) for name in space.names]
 
 
-def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
-    variable = slots[node.name] - len(space)
+def slots_of(space: Space, where: Places) -> dict[Hashable, int]:
+    position = {name: x for x, name in enumerate(space.names)}
+    return {node: position[name] + step * len(space) for node, (name, step) in where.items()}
+
+
+def aligned(
+    space: Space, node: Node, slots: Mapping[Hashable, int]
+) -> tuple[tuple[int, ...], Floats]:
+    """A node's parents as ascending slots, and its table with their values in the space's order."""
+    if strays := [parent for parent in node.parents if parent not in slots]:
+        raise InputError(f"{node.name} depends on {strays[0]}, which is no state variable.")
     given = [slots[parent] for parent in node.parents]
-    parents = tuple(sorted(given))
-    shape = table_shape(space, variable, parents)
     table = np.asarray(node.table, dtype=float)
-    for axis, (name, states) in enumerate(
-        zip((*node.parents, node.name), node.states, strict=True)
-    ):
+    family = (*node.parents, node.name) if node.kind == "chance" else node.parents
+    for axis, (name, states) in enumerate(zip(family, node.states, strict=False)):
         expected = space.variables[slots[name] % len(space)]
         codes = [expected.find(state) for state in states]
         if sorted(codes) != list(range(expected.size)):
@@ -191,7 +290,13 @@ def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
                 "Use the same labels throughout (in pgmpy, as state_names)."
             )
         table = table.take(np.argsort(codes), axis=axis)
-    table = table.transpose(*np.argsort(given), len(given)).reshape(shape)
+    return tuple(sorted(given)), table.transpose(*np.argsort(given), len(given))
+
+
+def _cpd(space: Space, node: Node, slots: Mapping[Hashable, int]) -> CPD:
+    variable = slots[node.name] - len(space)
+    parents, table = aligned(space, node, slots)
+    table = table.reshape(table_shape(space, variable, parents))
     totals = table.sum(axis=1, keepdims=True)
     good = (table >= 0).all(axis=1) & (np.abs(totals[:, 0] - 1) <= ROUNDING)
     if not good.all():

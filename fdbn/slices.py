@@ -55,7 +55,8 @@ def places(parents: Mapping[Hashable, Sequence[Hashable]]) -> Places:
         raise InputError(f"Arcs run back in time: {listing(backward, 4)}. Turn them round.")
     raise InputError(
         f"This is not a two-slice network: no variable pairs up {listing(strays, 6) or 'nothing'}. "
-        "Give each variable x two nodes, x_0 for now and x_1 for the next step, and no others."
+        "Give each variable x two nodes, x_0 for now and x_1 for the next step, and no others. "
+        "If one of them is the decision, name it with --action."
     )
 
 

@@ -135,9 +135,10 @@ def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
         model, paid, starts = world.model, world.rewards, world.starts
     elif not isinstance(world, Model):
         raise InputError(f"Cannot plan in {world!r}. Give a model, or a domain from domains.make.")
-    elif rewards is None:
-        raise InputError("A model has no rewards of its own. Give a reward table as rewards=.")
+    elif rewards is None and world.rewards is None:
+        raise InputError("This model has no rewards of its own. Give a table with --rewards.")
     else:
+        rewards = world.rewards if rewards is None else rewards
         model, starts = world, _anywhere(world.space) if start is None else np.empty(0, dtype=int)
     if rewards is not None:
         paid = read_rewards(rewards, model.space, model.actions)

@@ -1,7 +1,7 @@
 """Networks for and from other tools.
 
-The readers and writers are our own, as pgmpy's rename labels, round numbers or misread what other
-tools write. The tests hold them against both pgmpy and pyAgrum.
+The readers and writers are our own, as pgmpy's rename labels, round numbers, misread what other
+tools write and have no temporal forms. The tests hold them against both pgmpy and pyAgrum.
 """
 
 from fdbn.exchange.exporting import export

@@ -1,18 +1,21 @@
-"""What the four network formats have in common."""
+"""What the network formats have in common."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fdbn import limits
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing
-from fdbn.networks import Node
+from fdbn.networks import Kind, Node
 
 T = TypeVar("T")
 States = Mapping[str, Sequence[str]]
+# The one value on a utility's own axis.
+UTILITY = ("0",)
 
 
 def rows(node: Node, separator: str = " ") -> list[str]:
@@ -23,12 +26,34 @@ def rows(node: Node, separator: str = " ") -> list[str]:
 
 def _decimal(number: float) -> str:
     # Not every reader takes an exponent.
-    return np.format_float_positional(number) if 0 < number < 1e-4 else repr(abs(number))
+    return np.format_float_positional(number) if "e" in repr(number) else repr(number + 0.0)
+
+
+def header(node: Node, separator: str) -> str:
+    parents = separator.join(map(str, node.parents))
+    return f"{node.name} | {parents}" if parents else str(node.name)
+
+
+def own_place(name: Hashable) -> tuple[str, int]:
+    """The variable and slice of a node that `node_name` named."""
+    return str(name)[:-2], int(str(name)[-1])
+
+
+def renamed(nodes: Iterable[Node], names: Mapping[Any, str]) -> list[Node]:
+    """The nodes and their parents under new `names`, where they have one."""
+    return [
+        replace(
+            node,
+            name=names.get(node.name, node.name),
+            parents=tuple(names.get(parent, parent) for parent in node.parents),
+        )
+        for node in nodes
+    ]
 
 
 def positions(nodes: Sequence[Node]) -> list[tuple[int, int]]:
     """Where an editor draws each node: the slices side by side, and any other node between."""
-    columns = [{"_0": 0, "_1": 2}.get(str(node.name)[-2:], 1) for node in nodes]
+    columns = [{"0": 0, "1": 2, "t": 2}.get(str(node.name)[-1], 1) for node in nodes]
     filled = [0, 0, 0]
     places = []
     for column in columns:
@@ -67,12 +92,16 @@ def shape(name: str, parents: Sequence[str], states: States) -> tuple[int, ...]:
     return sizes
 
 
-def table_node(name: str, parents: Sequence[str], states: States, cells: Floats) -> Node:
+def table_node(
+    name: str, parents: Sequence[str], states: States, cells: Floats, kind: Kind = "chance"
+) -> Node:
     """A node from its table's cells, in which its own value varies fastest."""
+    if kind == "utility":
+        states = {**states, name: UTILITY}
     sizes = shape(name, parents, states)
     check_count(name, cells, math.prod(sizes))
     labels = tuple(states[node] for node in (*parents, name))
-    return Node(name, tuple(parents), labels, cells.reshape(sizes))
+    return Node(name, tuple(parents), labels, cells.reshape(sizes), kind)
 
 
 def check_count(name: str, cells: Floats, expected: int) -> None:
@@ -83,9 +112,14 @@ def check_count(name: str, cells: Floats, expected: int) -> None:
         )
 
 
-def assemble(states: States, tables: Iterable[Node]) -> list[Node]:
+def assemble(
+    states: States, tables: Iterable[Node], kinds: Mapping[str, Kind] | None = None
+) -> list[Node]:
     """Every declared node, in order, with its table if it has one."""
     if not states:
         raise InputError("It declares no discrete nodes. Check that its suffix names its format.")
     nodes = once(((str(node.name), node) for node in tables), "table")
-    return [nodes.get(name, Node(name)) for name in states]
+    return [
+        nodes.get(name) or Node(name, (), (labels,), kind=(kinds or {}).get(name, "chance"))
+        for name, labels in states.items()
+    ]

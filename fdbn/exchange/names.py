@@ -74,7 +74,9 @@ class Names:
         """Actions are written as file names or, if `combined`, as the values of a node."""
         label = f"(?!{SPARE}$)({form.label})"
         variables = tuple(
-            Variable(name, safe(variable.labels, label, cased=True))
+            Variable(
+                re.sub(f"{form.closed}$", r"\g<0>_", name), safe(variable.labels, label, cased=True)
+            )
             for name, variable in zip(
                 safe(model.variables, form.variable), model.space.variables, strict=True
             )

@@ -1,5 +1,7 @@
 """A second value that never occurs, for formats whose readers refuse a node with only one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fdbn.networks import Node
@@ -8,18 +10,17 @@ SPARE = "fdbn_never"
 
 
 def with_spare(node: Node) -> Node:
-    if min(map(len, node.states)) > 1:
-        return node
-    *parents, own = [(0, int(len(labels) == 1)) for labels in node.states]
-    table = np.pad(np.asarray(node.table), [*parents, (0, 0)], mode="edge")
-    table = np.pad(table, [(0, 0)] * len(parents) + [own])
-    states = tuple((*labels, SPARE) if len(labels) == 1 else labels for labels in node.states)
-    return Node(node.name, node.parents, states, table)
+    single = [len(labels) == 1 for labels in node.states]
+    single[-1] &= node.kind != "utility"
+    states = tuple((*s, SPARE) if one else s for s, one in zip(node.states, single, strict=True))
+    if node.table is None or not any(single):
+        return replace(node, states=states)
+    *parents, own = [(0, int(one)) for one in single]
+    table = np.pad(node.table, [*parents, (0, 0)], mode="edge")
+    return replace(node, states=states, table=np.pad(table, [(0, 0)] * len(parents) + [own]))
 
 
 def without_spare(node: Node) -> Node:
-    if node.table is None:
-        return node
     kept = tuple(slice(1 if list(labels[1:]) == [SPARE] else None) for labels in node.states)
     states = tuple(labels[part] for labels, part in zip(node.states, kept, strict=True))
-    return Node(node.name, node.parents, states, node.table[kept])
+    return replace(node, states=states, table=None if node.table is None else node.table[kept])

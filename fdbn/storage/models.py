@@ -10,6 +10,7 @@ import numpy as np
 
 from fdbn.cpd import CPD, Doubt
 from fdbn.model import Model
+from fdbn.rewards import Rewards, Term
 from fdbn.space import Space, Variable
 from fdbn.storage.archive import Arrays, expect, read_archive, reading, write_archive
 
@@ -46,10 +47,32 @@ def unpack_space(variables: list[dict[str, Any]]) -> Space:
     )
 
 
+def pack_rewards(rewards: Rewards | None) -> tuple[dict[str, Any], Arrays]:
+    """Each term's slots as JSON data, and its table."""
+    parts = {"terms": rewards.terms, "ends": rewards.ends} if rewards else {}
+    tables = {f"{part}{k}": t.table for part, terms in parts.items() for k, t in enumerate(terms)}
+    return {part: [term.slots for term in terms] for part, terms in parts.items()}, tables
+
+
+def unpack_rewards(
+    space: Space, actions: int, scopes: Mapping[str, list[list[int]]], arrays: Arrays
+) -> Rewards | None:
+    """The reverse of `pack_rewards`."""
+    parts = {
+        part: tuple(Term(tuple(slots), arrays[f"{part}{k}"]) for k, slots in enumerate(listed))
+        for part, listed in scopes.items()
+    }
+    for term in (term for terms in parts.values() for term in terms):
+        shapes = {(rows, space.count(term.slots)) for rows in (1, actions)}
+        expect(term.table.shape in shapes, "a reward for each row")
+        expect(set(term.slots) <= set(range(2 * len(space))), "rewards of the variables")
+    return Rewards(**parts) if parts else None
+
+
 def pack_model(model: Model) -> tuple[dict[str, Any], Arrays]:
     """A model as JSON data and arrays. A CPD that actions share is stored once."""
     places = {cpd: k for k, cpd in enumerate(cpd for groups in model.groups for cpd in groups)}
-    meta = {
+    meta: dict[str, Any] = {
         "variables": pack_space(model.space),
         "actions": model.actions,
         "cpds": [
@@ -65,7 +88,8 @@ def pack_model(model: Model) -> tuple[dict[str, Any], Arrays]:
         for part in ("table", "counts", "doubt", "arcs")
         if getattr(cpd, part) is not None
     }
-    return meta, arrays
+    meta["rewards"], tables = pack_rewards(model.rewards)
+    return meta, arrays | tables
 
 
 def unpack_model(meta: Mapping[str, Any], arrays: Arrays) -> Model:
@@ -93,7 +117,8 @@ def unpack_model(meta: Mapping[str, Any], arrays: Arrays) -> Model:
     for network in networks:
         expect([cpd.variable for cpd in network] == list(range(n)), "one table per variable")
         TopologicalSorter({n + cpd.variable: cpd.parents for cpd in network}).prepare()
-    return Model(space, actions, networks, dict(meta["details"]))
+    rewards = unpack_rewards(space, len(actions), meta.get("rewards", {}), arrays)
+    return Model(space, actions, networks, dict(meta["details"]), rewards)
 
 
 def _check_cpd(space: Space, cpd: CPD) -> None:

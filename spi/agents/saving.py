@@ -19,8 +19,7 @@ from fdbn.errors import InputError
 from fdbn.experience import COLUMNS
 from fdbn.learners import LEARNERS
 from fdbn.log import Log
-from fdbn.rewards import Rewards, Term
-from fdbn.space import CODE, MISSING, Space, Variable
+from fdbn.space import CODE, MISSING, Variable
 from fdbn.storage import archive, models
 from spi.agents import AGENTS
 from spi.agents import agent as make_agent
@@ -34,22 +33,20 @@ def save(agent: Agent, path: str | PathLike[str]) -> None:
         name: value for name, value in _plain(agent.settings()).items() if value != math.inf
     }
     settings["learner"] = registered_name(settings["learner"], LEARNERS)
-    log, rewards = agent.log, agent.rewards
-    parts = {"terms": rewards.terms, "ends": rewards.ends} if rewards else {}
+    log, (scopes, tables) = agent.log, models.pack_rewards(agent.rewards)
     meta = {
         "agent": registered_name(type(agent), AGENTS),
         "settings": settings,
         "variables": models.pack_space(agent.space),
         "labels": log.actions,
         "actions": [repr(a.item() if isinstance(a, np.generic) else a) for a in agent.actions],
-        "rewards": {part: [term.slots for term in terms] for part, terms in parts.items()},
+        "rewards": scopes,
         "inherited": agent.inherited,
         "in_episode": agent.experience.in_episode,
     }
     arrays = {name: getattr(log, name) for name in COLUMNS}
     arrays["acted_at"] = np.array(agent.acted_at, dtype=np.int64)
-    for part, terms in parts.items():
-        arrays |= {f"{part}{k}": term.table for k, term in enumerate(terms)}
+    arrays |= tables
     try:
         archive.write_archive(path, KIND, meta, arrays)
     except TypeError as error:
@@ -87,7 +84,7 @@ def load_agent(
             _given(path, "agent", agent or meta["agent"]),
             variables=space,
             actions=actions,
-            rewards=_rewards(space, len(log.actions), meta["rewards"], arrays),
+            rewards=models.unpack_rewards(space, len(log.actions), meta["rewards"], arrays),
             **settings,
         )
         named = Variable("action", log.actions)
@@ -134,19 +131,6 @@ def _literals(texts: list[str]) -> list[Any] | None:
         return [ast.literal_eval(text) for text in texts]
     except (ValueError, SyntaxError):
         return None
-
-
-def _rewards(
-    space: Space, actions: int, scopes: dict[str, list[list[int]]], arrays: archive.Arrays
-) -> Rewards | None:
-    parts = {
-        part: tuple(Term(tuple(slots), arrays[f"{part}{k}"]) for k, slots in enumerate(listed))
-        for part, listed in scopes.items()
-    }
-    for term in (term for terms in parts.values() for term in terms):
-        if term.table.shape not in {(rows, space.count(term.slots)) for rows in (1, actions)}:
-            raise ValueError("a reward table has the wrong shape")
-    return Rewards(**parts) if parts else None
 
 
 def _check(log: Log, inherited: int) -> None:

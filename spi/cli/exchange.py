@@ -1,5 +1,6 @@
 """`fdbn export`, `fdbn import` and `fdbn plan`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,9 @@ def export(
     out: Path,
     format: str = "xmlbif",
     combined: Annotated[bool, Parameter(negative=())] = False,
+    dynamic: Annotated[bool, Parameter(negative=())] = False,
+    decision: Annotated[bool, Parameter(negative=())] = False,
+    rewards: list[Path] | None = None,
 ) -> None:
     """Write a model's networks for other tools.
 
@@ -23,44 +27,58 @@ def export(
     out
         The folder for the files, one for each action. They replace only an earlier export.
     format
-        xmlbif, bif, net (Hugin) or xdsl (GeNIe); or dot or graphml for the structure alone.
+        xmlbif, bif, net or oobn (Hugin), xdsl (GeNIe); or dot or graphml for the structure alone.
     combined
         Write one network, with the action as a node.
+    dynamic
+        Write the tool's own DBN form: a temporal plate, temporal clones, or pyAgrum's x0 and xt.
+    decision
+        Write one step as an influence diagram, in xmlbif, xdsl or net.
+    rewards
+        A reward table for the diagram, if the model has none. Repeat the flag to add several up.
     """
     from fdbn.errors import listing
     from fdbn.storage.models import load
 
-    files = load(model).export(out, format, combined=combined)
+    files = load(model).export(
+        out, format, combined=combined, dynamic=dynamic, decision=decision, rewards=rewards
+    )
     print(f"Written to {out}: {listing(file.name for file in files)}.")
 
 
-def import_(folder: Path, /, *, out: Path) -> None:
+def import_(folder: Path, /, *, out: Path, action: str | None = None) -> None:
     """Make a model from a folder of networks.
 
     Parameters
     ----------
     folder
-        Two-slice networks (.bifxml, .bif, .net or .xdsl), each named after its action. Or one file.
+        Two-slice or dynamic networks (.bifxml, .bif, .net, .oobn or .xdsl), each named after its
+        action. Or one file.
     out
         The model file to write, such as model.fdbn. It replaces only an earlier model.
+    action
+        The node that is the decision. By default a decision node, or one called action.
     """
     from fdbn.errors import listing
     from fdbn.exchange import import_networks
     from fdbn.storage.archive import check_target
 
     check_target(out, "model")
-    model = import_networks(folder)
+    model = import_networks(folder, action)
     model.save(out)
     print(f"Variables: {listing(model.variables)}\nActions: {listing(model.actions)}")
-    print(f"Written to {out}. Plan with: fdbn plan {out} --rewards REWARDS.csv --out plan")
+    for term in model.rewards.terms if model.rewards else ():
+        print(f"A reward depends on: {listing(term.columns(model.space)) or 'nothing'}")
+    rewards = "" if model.rewards else " --rewards REWARDS.csv"
+    print(f"Written to {out}. Plan with: fdbn plan {out}{rewards} --out plan")
 
 
 def plan(
     model: Path,
     /,
     *,
-    rewards: list[Path],
     out: Path,
+    rewards: list[Path] | None = None,
     discount: float = 0.99,
     start: Path | None = None,
 ) -> None:
@@ -71,7 +89,7 @@ def plan(
     model
         A model file, or a result folder.
     rewards
-        A reward table. Repeat the flag to add several up.
+        A reward table. Repeat the flag to add several up. By default the model's own rewards.
     out
         The folder for policy.csv, summary.json and a copy of the model.
     discount
@@ -80,13 +98,16 @@ def plan(
         A table of equally likely start states. By default, all states.
     """
     from fdbn.common.folders import check_folder, replacing_folder
+    from fdbn.reading import read_rewards
     from fdbn.storage.models import load
     from spi.offline import folder
     from spi.planning import solve
 
     check_folder(out, "plan", folder.FILES)
     loaded = load(model)
-    solution = solve(loaded, rewards, start, discount)
+    if rewards:
+        loaded = replace(loaded, rewards=read_rewards(rewards, loaded.space, loaded.actions))
+    solution = solve(loaded, None, start, discount)
     summary = {
         "verdict": "unverified",
         "reason": "The model is taken as true, so the policy is only as good as the model.",

@@ -31,14 +31,18 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODING_SAMPLE, _BLOCK = 2**25, 2**22
 
 
+def detect_encoding(text: bytes) -> str | None:
+    return chardet.detect(
+        text, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
+
+
 def read_delimited(path: Path, expected: Collection[str]) -> tuple[Origin, list[Column]]:
     # A pipe can be read only once.
     source = path if path.is_file() else pa.py_buffer(path.read_bytes())
     with pa.input_stream(source) as stream:
         head = stream.read(_ENCODING_SAMPLE)
-    encoding = chardet.detect(
-        head, max_bytes=_ENCODING_SAMPLE, include_encodings=_ENCODINGS, no_match_encoding=None
-    )["encoding"]
+    encoding = detect_encoding(head)
     if encoding is None:
         raise InputError(f"{path} is not a table. Save it as CSV in UTF-8, Excel or Parquet.")
     encoding = encoding.replace("ascii", "utf-8")  # Its superset, which Arrow reads directly.

@@ -11,13 +11,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pgmpy import readwrite
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.inference import DBNInference
+from pgmpy.models import DynamicBayesianNetwork
+from pyagrum.lib import dynamicBN
 
 import domains
 import fdbn
 import spi
 from fdbn.cpd import CPD
-from fdbn.exchange.formats import FORMATS
+from fdbn.exchange.formats import DYNAMIC, FORMATS
 from fdbn.exchange.names import FILE_STEM, safe
+from fdbn.rewards import Rewards, Term
 from fdbn.space import Variable
 from spi.cli import main
 
@@ -160,10 +165,10 @@ def test_bif_with_quotes_comments_defaults_and_whole_tables(tmp_path):
     assert model.transition_tensor().tolist() == [[[0.9, 0.1], [0.3, 0.7]]] * 2
 
 
-@pytest.mark.parametrize("form", FORMATS)
-def test_a_damaged_file_gives_the_same_model_or_an_error(tmp_path, form):
+@pytest.mark.parametrize(("form", "dynamic"), [*((f, False) for f in FORMATS), ("net", True)])
+def test_a_damaged_file_gives_the_same_model_or_an_error(tmp_path, form, dynamic):
     model = random_model(PLAIN)
-    path = model.export(tmp_path, form)[0]
+    path = model.export(tmp_path, form, dynamic=dynamic)[0]
     lines, refused = path.read_text().splitlines(), 0
     for k in range(len(lines)):
         for damaged in (lines[:k], lines[:k] + lines[k + 1 :]):
@@ -231,3 +236,193 @@ def test_export_import_and_plan_from_the_command_line(tmp_path, monkeypatch, cap
     assert earned == pytest.approx(values.mean())
     assert main(["import", "absent", "--out", "x.fdbn"]) == 2
     assert "absent" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", DYNAMIC)
+@pytest.mark.parametrize("combined", [False, True])
+@pytest.mark.parametrize(
+    "variables",
+    [
+        AWKWARD | {"one": ["only"], "action": [0, 1], "node": [0, 1], "T_one": [0, 1]},
+        {"m1": [0, 1], "m10": [0, 1, 2], "m1_": [0, 1]},
+    ],
+)
+def test_each_dynamic_form_round_trips(tmp_path, form, combined, variables):
+    model = random_model(variables, ACTIONS)
+    model.export(tmp_path, form, dynamic=True, combined=combined)
+    assert_same(fdbn.import_networks(tmp_path), model)
+
+
+@pytest.mark.parametrize("form", ["xmlbif", "bif"])
+def test_pyagrum_unrolls_the_dynamic_form_to_our_answers(tmp_path, form):
+    model = random_model({"a": ["x", "y"], "m1": ["l", "h", "m"], "m10": ["p", "q"]})
+    step = gum.loadBN(str(model.export(tmp_path, form, dynamic=True)[1]))
+    unrolled = dynamicBN.unroll2TBN(step, 12)
+    found = gum.getPosterior(unrolled, evs={"a0": "y", "m10_2": "q"}, target="m1_11")
+    expected = model.query("m1", ["stay"] * 11, {"a": "y"}, {"m10_2": "q"})
+    np.testing.assert_allclose(found.toarray(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("action", ["go", "stay"])
+def test_pgmpy_s_dynamic_inference_gives_our_answers(action):
+    model = random_model(PLAIN)
+    network = model.dynamic_network(action)
+    start = {"a": "y", "b": "mid"}
+    for name in "abc":
+        seen = {("a", 0): "y", ("b", 0): "mid"}
+        found = DBNInference(network).forward_inference([(name, 3)], seen)[name, 3].values
+        np.testing.assert_allclose(found, model.query(name, [action] * 3, start))
+    found = DBNInference(network).query([("a", 3)], {("c", 3): "q"})["a", 3].values
+    np.testing.assert_allclose(found, model.query("a", [action] * 3, None, {"c_3": "q"}))
+    back = fdbn.from_networks({a: model.dynamic_network(a) for a in model.actions})
+    assert_same(back, model)
+
+
+def test_a_dynamic_network_as_pgmpy_s_manual_builds_it():
+    network = DynamicBayesianNetwork([(("z", 0), ("x", 0)), (("z", 0), ("z", 1))])
+    shown, moves = [[0.7, 0.1], [0.2, 0.3], [0.1, 0.6]], [[0.9, 0.4], [0.1, 0.6]]
+    network.add_cpds(
+        TabularCPD(("z", 0), 2, [[0.5], [0.5]]),
+        TabularCPD(("x", 0), 3, shown, [("z", 0)], [2]),
+        TabularCPD(("z", 1), 2, moves, [("z", 0)], [2]),
+    )
+    model = fdbn.from_networks({"go": network})
+    assert model.structure() == {"go": {"z": ["z"], "x": ["next_z"]}}
+    assert model.factor("go", "x").table.T.tolist() == shown
+    assert len(network.cpds) == 3
+
+
+def test_files_that_genie_and_hugin_wrote(shared_data):
+    hugin = fdbn.import_networks(shared_data / "networks" / "huginDBNFromAMIDST.oobn")
+    assert hugin.cpds[0][0].table.tolist() == [[0.15, 0.85], [0.1, 0.9]]
+    assert hugin.parents(hugin.actions[0], "B") == ("B", "next_A")
+    assert hugin.factor(hugin.actions[0], "B").table[1].tolist() == [0.6, 0.1, 0.3]
+    genie = fdbn.import_networks(shared_data / "networks" / "intention_model_two_ships.xdsl")
+    (action,) = genie.actions
+    np.testing.assert_array_equal(genie.factor(action, "unmodelled_behaviour").table, np.eye(2))
+    assert genie.parents(action, "has_turned_portwards") == (
+        "has_turned_portwards",
+        "next_change_in_course",
+    )
+    # Once turned, always turned; and one course of the three is a turn to port.
+    turned = genie.factor(action, "has_turned_portwards").table[:, 1]
+    assert turned.tolist() == [1, 0, 0, 1, 1, 1]
+    with pytest.raises(fdbn.InputError, match="not a two-slice network"):
+        fdbn.import_networks(shared_data / "networks" / "OilWildcatter.xml")
+
+
+def random_rewards(model):
+    rng, count = np.random.default_rng(1), model.space.count
+    scopes = {(0, 4): len(model.actions), (2,): 1, (): len(model.actions)}
+    return Rewards(tuple(Term(s, rng.normal(size=(k, count(s)))) for s, k in scopes.items()))
+
+
+def test_pyagrum_solves_the_influence_diagram_as_we_plan_one_step(tmp_path):
+    model = random_model(PLAIN, ("go", "stay", "turn"))
+    rewards = random_rewards(model)
+    (path,) = model.export(tmp_path, decision=True, rewards=rewards)
+    diagram = gum.loadID(str(path))
+    theirs = gum.ShaferShenoyLIMIDInference(diagram)
+    theirs.makeInference()
+    ours = spi.solve(model, rewards, horizon=1)
+    assert theirs.MEU()["mean"] == pytest.approx(ours.value)
+    best = theirs.optimalDecision("action")
+    for state, q in zip(model.space.frame(ours.states).to_dict("records"), ours.q, strict=True):
+        at = {f"{name}_0": label for name, label in state.items() if f"{name}_0" in best.names}
+        assert best[at].argmax() == q.argmax()
+    gum.saveID(diagram, str(tmp_path / "theirs.bifxml"))
+    back = fdbn.import_networks(tmp_path / "theirs.bifxml")
+    np.testing.assert_allclose(spi.solve(back, horizon=1).q, ours.q, atol=1e-4)
+
+
+@pytest.mark.parametrize("form", ["xmlbif", "xdsl", "net"])
+@pytest.mark.parametrize("actions", [ACTIONS, ("only",)])
+def test_an_influence_diagram_round_trips_with_its_rewards(tmp_path, form, actions):
+    model = random_model(PLAIN, actions)
+    replace(model, rewards=random_rewards(model)).save(tmp_path / "model.fdbn")
+    export = ["export", str(tmp_path / "model.fdbn"), "--format", form, "--decision"]
+    assert main([*export, "--out", str(tmp_path / "out")]) == 0
+    back = fdbn.import_networks(tmp_path / "out")
+    assert_same(back, model)
+    found, given = (
+        {term.slots: term.table.tolist() for term in rewards.terms}
+        for rewards in (back.rewards, random_rewards(model))
+    )
+    assert found == given
+
+
+MACHINE = np.array([[[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.4], [0.7, 0.3]]])
+
+
+@pytest.mark.parametrize(
+    ("arcs", "chooser", "named"),
+    [
+        ("action_0{a|b};action_1{a|b}", "action_0", None),
+        ("Action_0{a|b}->x_0;Action_0->Action_1{a|b}", "Action_1", None),
+        ("do_0{a|b};do_1{a|b}", "do_0", "do"),
+        ("do_0{a|b};do_1{a|b}", "do_1", "do_1"),
+        ("x_0->do{a|b}", "do", "do"),
+    ],
+)
+def test_a_chance_node_as_the_decision(tmp_path, arcs, chooser, named):
+    network = gum.fastBN(f"x_0{{u|v}}->x_1{{u|v}};{arcs};{chooser}->x_1")
+    network.cpt("x_1")[:] = MACHINE
+    gum.saveBN(network, str(tmp_path / "all.bifxml"))
+    model = fdbn.import_networks(tmp_path, named)
+    assert (model.variables, model.actions) == (("x",), ("a", "b"))
+    np.testing.assert_allclose(model.transition_tensor(), MACHINE)
+
+
+@pytest.mark.parametrize(
+    "utilities", ["d_0->$u_0<-x_0;d_1->$u_1<-x_1", "d_1->$u<-x_1", "x_0->$u_0;x_1->$u_1"]
+)
+def test_a_reward_that_each_slice_repeats_is_paid_once(tmp_path, utilities):
+    diagram = gum.fastID(f"x_0{{u|v}}->x_1{{u|v}}<-*d_0{{a|b}};x_1->*d_1{{a|b}};{utilities}")
+    for name in {"u", "u_0", "u_1"} & diagram.names():
+        diagram.utility(name).fillWith(3)
+    gum.saveID(diagram, str(tmp_path / "all.bifxml"))
+    (term,) = fdbn.import_networks(tmp_path).rewards.terms
+    assert (term.slots, term.table.tolist()) == ((0,), [[3, 3]])
+
+
+def test_a_plate_with_a_decision_and_weighted_utilities(tmp_path):
+    text = """<smile><nodes>
+    <decision id="fix" dynamic="plate"><state id="a"/><state id="b"/></decision>
+    <cpt id="x" dynamic="plate"><state id="u"/><state id="v"/><parents>fix</parents>
+      <probabilities>1 0 1 0</probabilities></cpt>
+    <utility id="cost" dynamic="plate"><parents>fix</parents><utilities>0 2</utilities></utility>
+    <utility id="gain" dynamic="plate"><parents>x</parents><utilities>5 1</utilities></utility>
+    <mau id="all" dynamic="plate"><parents>cost gain</parents><weights>-1 2</weights></mau>
+    </nodes><dynamic numslices="5"><cpt id="x" order="1"><parents>x</parents>
+      <probabilities>0.9 0.1 0.2 0.8 0.6 0.4 0.7 0.3</probabilities></cpt></dynamic></smile>"""
+    (tmp_path / "all.xdsl").write_text(text)
+    q = spi.solve(fdbn.import_networks(tmp_path), horizon=1).q
+    np.testing.assert_allclose(q, (MACHINE @ [10, 2]).T - [0, 2])
+    (tmp_path / "all.xdsl").write_text(text.replace('order="1"', 'order="2"'))
+    with pytest.raises(fdbn.InputError, match="2 steps back"):
+        fdbn.import_networks(tmp_path)
+
+
+@pytest.mark.parametrize("form", ["xmlbif", "bif", "net", "xdsl"])
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("cp1252", ("kühl", "heiß")), ("utf-16", ("kühl", "heiß")), ("cp1251", ("холодно", "жарко"))],
+)
+def test_files_in_windows_encodings(tmp_path, form, encoding, labels):
+    path = random_model(PLAIN).export(tmp_path / "ours", form)[0]
+    text = re.sub(r"\by\b", labels[1], re.sub(r"\bx\b", labels[0], path.read_text()))
+    (tmp_path / path.name).write_text(text, encoding)
+    assert fdbn.import_networks(tmp_path / path.name).space.variables[0].labels == labels
+
+
+def test_bif_labels_with_commas(tmp_path):
+    text = """variable t_0 { type discrete [2] { LOW, (5,9] }; }
+    variable t_1 { type discrete [2] { LOW, (5,9] }; }
+    probability ( t_1 | t_0 ) { (LOW) 0.9, 0.1; ((5,9]) 0.2, 0.8; }"""
+    (tmp_path / "go.bif").write_text(text.replace("LOW", "[0,5]"))
+    model = fdbn.import_networks(tmp_path)
+    assert model.space.variables[0].labels == ("[0,5]", "(5,9]")
+    assert model.transition_tensor().tolist() == [MACHINE[0].tolist()]
+    (tmp_path / "go.bif").write_text(text.replace("LOW", "0,5"))
+    with pytest.raises(fdbn.InputError, match="holds a comma"):
+        fdbn.import_networks(tmp_path)

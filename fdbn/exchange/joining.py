@@ -1,6 +1,6 @@
-"""All actions in one network, with the action as a node."""
+"""All actions in one network, with the action as a node, and its rewards as utility nodes."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -8,17 +8,18 @@ import numpy as np
 from fdbn import limits
 from fdbn.cpd import CPD, table_shape
 from fdbn.errors import InputError, listing
+from fdbn.exchange.common import UTILITY, renamed
+from fdbn.exchange.decisions import ACTION
 from fdbn.model import Model
-from fdbn.networks import Node, to_nodes
-from fdbn.space import Variable
-
-ACTION = "action"
+from fdbn.networks import Node, to_nodes, uniform
+from fdbn.rewards import Rewards
+from fdbn.slices import node_name
 
 
 def join(model: Model) -> list[Node]:
     """Each variable gets its parents under all actions, and the action if that matters."""
     space, count = model.space, len(model.actions)
-    nodes = [*to_nodes(space, ()), Node(ACTION, (), (model.actions,), np.full(count, 1 / count))]
+    nodes = [*to_nodes(space, ()), uniform(ACTION, (), (model.actions,))]
     for x, groups in enumerate(model.groups):
         parents = tuple(sorted({slot for cpd in groups for slot in cpd.parents}))
         rows, values = table_shape(space, x, parents)
@@ -45,28 +46,23 @@ def join(model: Model) -> list[Node]:
     return nodes
 
 
-def split(nodes: Sequence[Node]) -> dict[str, list[Node]] | None:
-    """Each action's nodes, without the parents that are idle there. None without an action node."""
-    chooser = next((node for node in nodes if str(node.name).lower() == ACTION), None)
-    if chooser is None or not chooser.states:
-        return None
-    actions = Variable.of(ACTION, chooser.states[-1]).labels
-    return {
-        action: [_under(node, chooser, code) for node in nodes if node is not chooser]
-        for code, action in enumerate(actions)
-    }
+def join_steps(model: Model) -> list[Node]:
+    """As `join`, with an action in each slice, so that every step has its own."""
+    later = uniform(node_name(ACTION, 1), (), (model.actions,))
+    return [*renamed(join(model), {ACTION: node_name(ACTION, 0)}), later]
 
 
-def _under(node: Node, chooser: Node, action: int) -> Node:
-    if node.table is None or chooser.name not in node.parents:
-        return node
-    table, kept = node.table.take([action], node.parents.index(chooser.name)), []
-    for axis in range(len(node.parents)):
-        first = table.take([0], axis)
-        if (table == first).all():
-            table = first
-        else:
-            kept.append(axis)
-    states = tuple(node.states[axis] for axis in (*kept, -1))
-    parents = tuple(node.parents[axis] for axis in kept)
-    return Node(node.name, parents, states, table.reshape([len(labels) for labels in states]))
+def influence_diagram(model: Model, rewards: Rewards) -> list[Node]:
+    """One step. The decision sees the whole state, and each term of the reward is a utility."""
+    nodes, space = join(model), model.space
+    n = len(space)
+    seen = tuple(node.name for node in nodes[:n])
+    decision = replace(nodes.pop(n), parents=seen, table=None, kind="decision")
+    utilities = []
+    for k, term in enumerate(rewards.terms, 1):
+        given = [decision] * (len(term.table) > 1) + [nodes[slot] for slot in term.slots]
+        states = (*(node.states[-1] for node in given), UTILITY)
+        table = term.table.reshape([len(labels) for labels in states])
+        parents = tuple(node.name for node in given)
+        utilities.append(Node(f"reward_{k}_value", parents, states, table, "utility"))
+    return [*nodes[:n], decision, *nodes[n:], *utilities]
