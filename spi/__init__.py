@@ -3,12 +3,12 @@
 from fdbn.common.lazy import exports
 
 _HOMES = {
-    "Result": "spi.offline.result",
+    "Result": "spi.results.result",
     "agent": "spi.agents",
     "load_agent": "spi.agents",
     "explore": "spi.agents",
     "study": "spi.studies",
-    "improve": "spi.offline.improvement",
+    "improve": "spi.improvement.improve",
     "evaluate": "spi.planning",
     "solve": "spi.planning",
 }

@@ -15,13 +15,14 @@ from fdbn import limits
 from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
 from fdbn.common.arrays import Floats, Ints
 from fdbn.common.settings import number, whole
-from fdbn.errors import ConvergenceError, InputError, TooLargeError, unknown
+from fdbn.errors import ConvergenceError, InputError, unknown
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy, read_rewards, read_states
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular
+from spi.listed_states import solvable
 
 MAX_SWEEPS = 100_000
 HORIZON_CELLS = 2**28
@@ -75,11 +76,8 @@ def solve(
     if solver is not None and solver not in SOLVERS:
         raise unknown("solver", solver, SOLVERS)
     mdp = as_mdp(world, rewards, start)
-    try:
-        problem = mdp.tabular
-    except TooLargeError:
-        if solver is not None or horizon is not None:
-            raise
+    problem = solvable(mdp) if solver is None and horizon is None else mdp.tabular
+    if problem is None:
         return _approximate(mdp, discount, whole("seed", seed, least=0))
 
     def policy(chances: Floats) -> Policy:

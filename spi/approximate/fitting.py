@@ -18,7 +18,7 @@ from fdbn.state_index import distinct
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues, Lookahead
 from spi.approximate.policy import LookaheadPolicy
-from spi.safety.support import Support
+from spi.constraints import Constraint
 
 # Rounds, and the baseline's share in the policy that they evaluate. In a maze, a greedy policy that
 # goes round in circles has a flat value, which shows no way out. A softer one does not.
@@ -65,7 +65,7 @@ def fit(
     world: MDP,
     discount: float,
     rng: np.random.Generator,
-    support: Support | None = None,
+    support: Constraint | None = None,
     logged: Ints | None = None,
 ) -> Iterator[tuple[LookaheadPolicy, StateSample]]:
     """After each phase, a good policy within the `support` and the states it was fitted on.
@@ -106,7 +106,7 @@ def _walk(
     world: MDP,
     discount: float,
     policy: Policy,
-    support: Support | None,
+    support: Constraint | None,
     states: Ints,
     rng: np.random.Generator,
 ) -> Ints:

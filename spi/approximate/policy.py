@@ -9,38 +9,17 @@ from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.policy import Policy
 from fdbn.space import Space
 from spi.approximate.lookahead import ActionValues
-from spi.methods import fill
-from spi.safety.hint import Hint, advantages
-from spi.safety.support import Support
+from spi.constraints import Constraint, fill
 
 BATCH_STATES = 2**13
 
 
-@dataclass(frozen=True, eq=False)
-class Doubts:
-    """The error in Q's advantages: its mean `shift` and `log_spread`, both (feature, action)."""
-
-    shift: Floats
-    log_spread: Floats
-    hint: Hint
-
-    def advantages(self, features: Floats, q: Floats, baseline: Floats) -> tuple[Floats, Floats]:
-        """The posterior mean and standard deviation (state, action) of the advantages."""
-        mean = advantages(q + features.T @ self.shift, baseline)
-        return mean, np.exp(features.T @ self.log_spread)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class LookaheadPolicy(Policy):
-    """The best actions by `q`, within the caps of the `support` if there is one.
-
-    With `doubts`, an action may gain probability only if it is `caution` deviations ahead.
-    """
+    """The best actions by `q`, within the caps of the `support` if there is one."""
 
     q: ActionValues
-    support: Support | None = None
-    doubts: Doubts | None = None
-    caution: float = 0.0
+    support: Constraint | None = None
     otherwise: Policy | None = None
 
     @property
@@ -63,13 +42,4 @@ class LookaheadPolicy(Policy):
 
     def given(self, states: Ints, q: Floats) -> Floats:
         """The probabilities (state, action), for a caller that already has `q` at `states`."""
-        if self.support is None:
-            return greedy(q)
-        caps = self.support.caps(states)
-        if self.doubts is not None:
-            baseline = self.support.baseline(states)
-            mean, spread = self.doubts.advantages(self.q.basis(states), q, baseline)
-            q = mean + self.doubts.hint.shift(mean, spread, baseline)
-            if self.caution:
-                caps = np.where(q > self.caution * spread, caps, baseline)
-        return fill(q, caps)
+        return greedy(q) if self.support is None else fill(q, self.support.caps(states))

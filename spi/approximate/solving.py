@@ -11,7 +11,7 @@ from fdbn.policy import Policy
 from spi.approximate.fitting import StateSample, fit
 from spi.approximate.policy import LookaheadPolicy
 from spi.approximate.rollouts import Rollouts
-from spi.safety.support import Support
+from spi.constraints import Constraint
 
 STEPS = 200_000
 TRIAL_LANES = 200
@@ -33,7 +33,7 @@ def plan(
     world: MDP,
     discount: float,
     rng: np.random.Generator,
-    support: Support | None = None,
+    support: Constraint | None = None,
     logged: Ints | None = None,
 ) -> tuple[LookaheadPolicy, StateSample, Rollouts]:
     """The last policy that `fit` finds, unless the first is clearly better in simulation."""

@@ -22,7 +22,7 @@ def act(folder: Path, states: Path, /) -> None:
 
     from fdbn.reading.states import answer
     from fdbn.storage.tables import write_csv
-    from spi.offline.folder import load_policy
+    from spi.results.policy_file import load_policy
 
     policy = load_policy(folder)
     found = answer(policy, states)

@@ -19,7 +19,7 @@ def demo(*, out: Path | None = None, seed: int = 0) -> None:
     import spi
     from fdbn.common.settings import whole
     from spi.cli.worlds import comparison
-    from spi.offline.folder import check_out
+    from spi.results.folder import check_out
 
     whole("seed", seed, least=0)
     if out is not None:

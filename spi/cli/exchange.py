@@ -100,8 +100,8 @@ def plan(
     from fdbn.common.folders import check_folder, replacing_folder
     from fdbn.reading import read_rewards
     from fdbn.storage.models import load
-    from spi.offline import folder
     from spi.planning import solve
+    from spi.results import folder
 
     check_folder(out, "plan", folder.FILES)
     loaded = load(model)

@@ -54,7 +54,7 @@ def improve(
         auto, exact or approximate.
     """
     import spi
-    from spi.offline.folder import check_out
+    from spi.results.folder import check_out
 
     check_out(out)
     result = spi.improve(

@@ -51,7 +51,7 @@ def simulate(
     from fdbn.errors import listing
     from fdbn.policy import TablePolicy
     from fdbn.storage.tables import write_csv
-    from spi.offline.folder import write_json
+    from spi.results.folder import write_json
 
     whole("seed", seed, least=0)
     check_folder(out, "simulation", FILES)
@@ -113,7 +113,7 @@ def evaluate(
         What a reward one step later is worth, from 0 to below 1.
     """
     import domains
-    from spi.offline.folder import load_policy
+    from spi.results.policy_file import load_policy
 
     world = domains.make(domain, **given(domain_options))
     print(comparison(world, load_policy(policy).table() if policy.is_dir() else policy, discount))

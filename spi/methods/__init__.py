@@ -3,8 +3,7 @@
 from typing import Any
 
 from fdbn.common.registry import build
-from spi.methods.base import Method, pair_counts
-from spi.methods.bootstrapping import fill
+from spi.methods.base import Method, pair_counts, plan_with
 
 METHODS = {
     "spibb": "spi.methods.bootstrapping:SPIBB",
@@ -14,7 +13,7 @@ METHODS = {
     "basic": "spi.methods.basic:Basic",
 }
 
-__all__ = ["METHODS", "Method", "fill", "make_method", "pair_counts"]
+__all__ = ["METHODS", "Method", "make_method", "pair_counts", "plan_with"]
 
 
 def make_method(method: str | type[Method] | Method = "spibb", **options: Any) -> Method:

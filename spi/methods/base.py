@@ -20,6 +20,14 @@ class Method(ABC):
         """The method's policy. `baseline`, `known` and `counts` are all (state, action)."""
 
 
+def plan_with(
+    method: Method, model: Model, problem: Tabular, baseline: Floats, discount: float
+) -> Plan:
+    """The method's plan for a `problem` that was compiled from `model`."""
+    known, counts = model.known(problem.states), pair_counts(model, problem.states)
+    return method.plan(problem, baseline, known, counts, discount)
+
+
 def pair_counts(model: Model, states: Ints) -> Floats:
     """The transitions (state, action) behind each pair: the fewest behind any of its factors.
 

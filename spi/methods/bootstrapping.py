@@ -9,22 +9,8 @@ import numpy as np
 from fdbn.bellman import Plan, greedy, policy_iteration
 from fdbn.common.arrays import Bools, Floats
 from fdbn.tabular import Tabular
+from spi.constraints import fill
 from spi.methods.base import Method
-
-
-def fill(q: Floats, caps: Floats) -> Floats:
-    """The best policy with π ≤ `caps`: each state fills its actions in order of `q`.
-
-    Both are (state, action), and each state's caps add up to 1 or more.
-    """
-    order = np.argsort(-q, axis=1, kind="stable")
-    room = np.take_along_axis(caps, order, axis=1)
-    left = 1 - (room.cumsum(axis=1) - room)
-    # What rounding leaves over must not reach an action as a probability of 1e-16.
-    left[left < 1e-12] = 0
-    policy = np.empty(q.shape)
-    np.put_along_axis(policy, order, np.minimum(room, left), axis=1)
-    return policy
 
 
 class SPIBB(Method):

@@ -51,7 +51,7 @@ class Offline:
         self, learner: Learner, log: Log, truth: Truth, seed: int
     ) -> tuple[Model, Floats, str]:
         """The model, the policy (true state, action) and the verdict of `spi.improve`."""
-        from spi.offline.improvement import improve
+        from spi.improvement.improve import improve
 
         mdp = truth.mdp
         inputs = {

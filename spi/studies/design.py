@@ -192,13 +192,9 @@ def _check_contestant(
     if contestant.needs_improve(learner):
         if contestant.absorbing:
             raise InputError("absorbing needs a method, and the baseline and rewards given.")
-        from spi.safety.default import PLANNERS
+        from spi.improvement.improve import check_settings
 
-        confidence = contestant.improving.get("confidence", 0.95)
-        if not 0.5 <= number("confidence", confidence) < 1:
-            raise InputError(f"confidence is {confidence}. It must be at least 0.5 and below 1.")
-        if contestant.improving.get("planner", "auto") not in PLANNERS:
-            raise unknown("planner", contestant.improving["planner"], PLANNERS)
+        check_settings(**contestant.improving)
     elif contestant.improving:
         raise InputError(
             f"{next(iter(contestant.improving))} is for the default method alone. Remove it."

@@ -21,7 +21,7 @@ JOBS = {
     "display": "[x._repr_html_() for x in (result, result.log, model, "
     "model.cpd(model.actions[0], model.variables[1]))]",
     "display of a pgmpy network": "model.network(model.actions[0])._repr_html_()",
-    "report": "import spi.report; spi.report.page(result)",
+    "report": "import spi.results.report; spi.results.report.page(result)",
 }
 
 

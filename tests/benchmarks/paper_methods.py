@@ -21,8 +21,8 @@ import fdbn
 import spi
 from fdbn.learners import make_learner
 from spi.methods import make_method
-from spi.offline.folder import load_policy
 from spi.planning import evaluate
+from spi.results.policy_file import load_policy
 from spi.studies.design import read_description
 
 COMMAND = [sys.executable, "-m", "spi.cli"]

@@ -16,7 +16,7 @@ from safety import HARM, trial
 from scale_worlds import DATA, random_network, rules_of_thumb, thirty_machines, true_return
 from speed_measure import command
 
-from spi.offline.folder import load_policy
+from spi.results.policy_file import load_policy
 
 
 def large():

@@ -19,13 +19,15 @@ from fdbn.model import Model
 from fdbn.policy import TablePolicy
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
+from fdbn.storage import records
 from spi import approximate
-from spi.approximate import engine, fitting, lookahead, rollouts
+from spi.approximate import fitting, lookahead, rollouts
 from spi.approximate.basis import Basis
 from spi.approximate.lookahead import ActionValues
 from spi.approximate.policy import LookaheadPolicy
-from spi.offline.folder import load_policy
-from spi.safety.behaviour import EstimatedBaseline
+from spi.beliefs.estimated_baseline import EstimatedBaseline
+from spi.evaluation import simulated
+from spi.results.policy_file import RECORDS, load_policy
 from tests.fdbn.test_operators import world
 
 
@@ -33,8 +35,8 @@ from tests.fdbn.test_operators import world
 def brief(monkeypatch):
     monkeypatch.setattr(fitting, "PHASES", ((2, 0.3), (1, 0)))
     monkeypatch.setattr(fitting, "WALKERS", 60)
-    monkeypatch.setattr(engine, "STEPS", 1500)
-    monkeypatch.setattr(engine, "SPREAD_STATES", 1000)
+    monkeypatch.setattr(simulated, "STEPS", 1500)
+    monkeypatch.setattr(simulated, "SPREAD_STATES", 1000)
 
 
 def arbitrary_values(mdp, discount, rng):
@@ -158,8 +160,10 @@ def test_a_world_too_large_to_list_is_improved_saved_and_loaded(brief, tmp_path)
 def test_an_estimated_baseline_is_saved_too(tmp_path):
     log = domains.make("random").simulate(20, 0)
     policy = EstimatedBaseline.of(log)
-    approximate.save_policy(policy, tmp_path / "p")
-    assert np.array_equal(approximate.load_policy(tmp_path / "p")(log.state), policy(log.state))
+    records.save_policy(policy, tmp_path / "p", RECORDS)
+    assert np.array_equal(
+        records.load_policy(tmp_path / "p", RECORDS)(log.state), policy(log.state)
+    )
 
 
 @pytest.mark.parametrize("damage", ["kind", "features", "weights"])
@@ -171,7 +175,7 @@ def test_a_damaged_policy_file_gets_one_message(damage, tmp_path):
     if damage == "weights":
         object.__setattr__(q, "weights", q.weights[:-1])
     path = tmp_path / "p"
-    approximate.save_policy(LookaheadPolicy(q), path)
+    records.save_policy(LookaheadPolicy(q), path, RECORDS)
     if damage == "kind":
         with zipfile.ZipFile(path) as archive:
             members = {name: archive.read(name) for name in archive.namelist()}
@@ -181,7 +185,7 @@ def test_a_damaged_policy_file_gets_one_message(damage, tmp_path):
             for name, content in (members | {"fdbn.json": json.dumps(header)}).items():
                 archive.writestr(name, content)
     with pytest.raises(InputError, match="damaged"):
-        approximate.load_policy(path)
+        records.load_policy(path, RECORDS)
 
 
 def test_no_states_give_no_rows():

@@ -168,6 +168,8 @@ def test_a_baseline_that_lacks_a_reachable_state_is_refused():
         ({"seed": -1}, "seed"),
         ({"planner": "exakt"}, "Did you mean 'exact'"),
         ({"learner": "baies"}, "Did you mean 'bayes'"),
+        ({"learner": "flat", "confidence": 0.99}, "confidence is for the default"),
+        ({"method": "basic", "planner": "approximate"}, "planner is for the default"),
         ({"in_degree": 2}, "in_degree"),
         ({"soft_epsilon": 1}, "soft_epsilon"),
     ],
@@ -208,3 +210,16 @@ def test_wear_is_not_taken_to_stop_at_the_last_bin():
     summary = spi.improve(log, bins={"wear": 8}).summary
     assert summary["verdict"] == "keep-baseline"
     assert "wear further into an outer bin" in summary["reason"]
+
+
+@pytest.mark.parametrize("rows", [300, 3000])
+def test_few_reachable_states_in_a_huge_space_are_planned_exactly(rows):
+    # A counter from 0 to 7, whose three bits are each copied into seven or eight columns.
+    rng = np.random.default_rng(0)
+    up = rng.integers(2, size=rows)
+    count = np.append(0, up.cumsum()) % 8
+    log = pd.DataFrame({f"x{k}": count[:-1] >> k % 3 & 1 for k in range(22)})
+    log = log.assign(episode=0, action=np.array(["stay", "up"])[up], reward=count[:-1] == 5)
+    result = spi.improve(log.astype({"reward": int}))
+    assert (result.summary["verdict"], result.summary["planner"]) == ("improved", "exact")
+    assert (result.policy.probabilities(log)["stay"] > 0.5).equals(log["reward"])

@@ -9,8 +9,8 @@ import domains
 import fdbn
 from fdbn.errors import ConvergenceError, InputError, TooLargeError
 from fdbn.storage.tables import reward_tables
+from spi.methods.guarantee import guarantee
 from spi.planning import evaluate, solve, value_iteration
-from spi.theory import guarantee
 
 WORLD = domains.make("random", variables=3, values=(2, 3), actions=3, seed=1)
 TABLE = reward_tables(WORLD.rewards, WORLD.space, WORLD.actions)

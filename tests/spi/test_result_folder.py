@@ -9,7 +9,7 @@ import domains
 import spi
 from fdbn.errors import InputError
 from fdbn.policy import TablePolicy
-from spi.offline.folder import load_policy
+from spi.results.policy_file import load_policy
 
 
 @pytest.fixture(scope="module")

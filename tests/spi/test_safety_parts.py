@@ -10,12 +10,13 @@ from scipy.special import softmax
 
 import domains
 from fdbn.bellman import policy_iteration
-from spi.safety.behaviour import EstimatedBaseline
-from spi.safety.bound import WIDENING, exposure, lower_bound, margin
-from spi.safety.hint import Hint, advantages
-from spi.safety.logged import LoggedBehaviour
-from spi.safety.misfit import loosened
-from spi.safety.support import GivenSupport
+from spi.beliefs.estimated_baseline import EstimatedBaseline
+from spi.beliefs.logged_visits import LoggedBehaviour
+from spi.beliefs.misfit import loosened
+from spi.constraints import GivenSupport, advantages
+from spi.improvement.hint import Hint
+from spi.improvement.margin import WIDENING, exposure, lower_bound, margin
+from spi.objective import Objective
 
 
 @given(st.integers(0, 100), st.integers(1, 10))
@@ -55,7 +56,7 @@ def test_the_logged_decisions_give_the_true_gain_without_a_baseline(name, discou
     problem = world.tabular
     best = policy_iteration(problem, discount).values
     true = problem.start @ best - problem.value(world.baseline(problem.states), discount)
-    logged = LoggedBehaviour.of(world.simulate(1500, seed=0), discount)
+    logged = LoggedBehaviour.of(world.simulate(1500, seed=0), Objective(discount))
     assert logged.gain(problem, best, discount) == pytest.approx(true, rel=0.04)
 
 

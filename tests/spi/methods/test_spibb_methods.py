@@ -11,7 +11,8 @@ from scipy.optimize import linprog
 import domains
 import fdbn
 import spi
-from spi.methods import METHODS, fill, make_method, pair_counts
+from spi.constraints import fill
+from spi.methods import METHODS, make_method, pair_counts
 from spi.methods.soft import advantageous_step, soft_step
 from spi.planning import evaluate
 

@@ -1,0 +1,1 @@
+"""What a log supports: the process, the rewards and today's practice, with their uncertainty."""

@@ -1,0 +1,1 @@
+"""Any policy's gain over the baseline, with its error. An evaluator never proposes a policy."""

@@ -1,0 +1,58 @@
+"""What the exact and the simulated evaluator share: both judge policies in posterior draws."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.progress import track
+from fdbn.mdp import MDP
+from fdbn.policy import Policy
+from spi.beliefs.beliefs import Beliefs
+from spi.constraints import advantages
+
+SPREAD_DRAWS = 24
+
+
+class ModelEvaluator(ABC):
+    """It is built around one policy, whose advantages show where the log leaves doubt."""
+
+    name: str
+
+    def __init__(self, beliefs: Beliefs, rng: np.random.Generator) -> None:
+        self.beliefs, self.rng, self.discount = beliefs, rng, beliefs.objective.discount
+
+    @abstractmethod
+    def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
+        """Each policy's value in `world` less the baseline's, or the logged behaviour's.
+
+        In a `drawn` world the logged behaviour is resampled too.
+        """
+
+    @abstractmethod
+    def value(self, policy: Policy, world: MDP) -> float:
+        """A policy's value from the world's starts."""
+
+    @abstractmethod
+    def advantages(self, states: Ints) -> tuple[Floats, Floats]:
+        """Over the draws, the mean and the spread (state, action) of each action's advantage."""
+
+    def drawn_gains(self, policies: Sequence[Policy], draws: int, description: str) -> Floats:
+        """The gains (policy, draw) in fresh draws."""
+        worlds = (self.beliefs.draw(self.rng) for _ in track(range(draws), description))
+        return np.array([self.gains(policies, world, drawn=True) for world in worlds]).T
+
+    def errors(
+        self, q: Floats, q_in: Callable[[MDP], Floats], baseline: Floats
+    ) -> tuple[Floats, Floats]:
+        """How the advantages of `q_in` a draw differ from those of `q`: their mean and spread.
+
+        The mean brings in the structures other than the most probable one.
+        """
+        total, squares = np.zeros(q.shape), np.zeros(q.shape)
+        for _ in track(range(SPREAD_DRAWS), "Weighing the evidence"):
+            error = advantages(q_in(self.beliefs.draw(self.rng)) - q, baseline)
+            total, squares = total + error, squares + error**2
+        mean = total / SPREAD_DRAWS
+        return mean, np.sqrt(np.maximum(squares / SPREAD_DRAWS - mean**2, 0))

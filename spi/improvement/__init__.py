@@ -1,0 +1,1 @@
+"""The offline job: propose policies, then certify one."""

@@ -1,0 +1,1 @@
+"""What the offline job hands back: typed summaries, the short answer, the report and the folder."""

@@ -1,0 +1,36 @@
+"""The result folder."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fdbn.common.folders import check_folder, replacing_folder
+from fdbn.storage.archive import plain
+from spi.results.policy_file import BASELINE, MODEL, POLICY, ROWS, TABLE, write_policy
+from spi.results.report import page
+from spi.results.result import Result
+
+KIND = "result"
+SUMMARY, REPORT = "summary.json", "report.html"
+FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, POLICY, BASELINE)
+
+
+def check_out(out: str | PathLike[str]) -> None:
+    """Refuse a folder that a result could not be saved in, before the work is done."""
+    check_folder(out, KIND, FILES)
+
+
+def save_result(result: Result, out: str | PathLike[str]) -> None:
+    """Write a result in place of any earlier one. Files that are not a result's stay."""
+    with replacing_folder(out, KIND, FILES) as draft:
+        if result.policy is not None:
+            write_policy(result.policy, draft)
+        write_json(result.summary, draft / SUMMARY)
+        result.model.save(draft / MODEL)
+        (draft / REPORT).write_text(page(result), encoding="utf-8")
+
+
+def write_json(data: Any, path: Path) -> None:
+    text = json.dumps(data, indent=2, ensure_ascii=False, default=plain)
+    path.write_text(f"{text}\n", encoding="utf-8")

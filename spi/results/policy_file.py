@@ -1,0 +1,71 @@
+"""A result folder's policy: `policy.fdbn`, with `policy.csv` as its view if it can be listed."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from fdbn import limits
+from fdbn.errors import InputError
+from fdbn.policy import Policy, TablePolicy
+from fdbn.reading import read_policy
+from fdbn.storage import archive, models, records
+from fdbn.storage.tables import write_csv
+
+POLICY, TABLE, MODEL = "policy.fdbn", "policy.csv", "model.fdbn"
+# Format version 1 kept a policy's tables in these.
+ROWS, BASELINE = "policy-rows.fdbn", "baseline.fdbn"
+# The only things that a file can ask to have built.
+RECORDS = {
+    "table": "fdbn.policy:TablePolicy",
+    "rewards": "fdbn.rewards:Rewards",
+    "term": "fdbn.rewards:Term",
+    "support": "spi.constraints:GivenSupport",
+    "estimate": "spi.beliefs.estimated_baseline:EstimatedBaseline",
+    "action values": "spi.approximate.lookahead:ActionValues",
+    "basis": "spi.approximate.basis:Basis",
+    "greedy": "spi.approximate.policy:LookaheadPolicy",
+    "lookahead": "spi.improvement.caution:CautiousPolicy",
+    "doubts": "spi.improvement.caution:Doubts",
+    "hint": "spi.improvement.hint:Hint",
+}
+
+
+def write_policy(policy: Policy, folder: Path) -> None:
+    records.save_policy(policy, folder / POLICY, RECORDS)
+    if policy.space.size <= limits.LISTED_STATES:
+        write_csv(policy.table(), folder / TABLE)
+
+
+def load_policy(folder: str | PathLike[str]) -> Policy:
+    """The policy of a result folder."""
+    folder = Path(folder)
+    if not (folder / MODEL).is_file():
+        raise InputError(
+            f"{folder} is not a result folder: it has no {MODEL}. "
+            "Give the folder that `fdbn improve --out` wrote."
+        )
+    policy = records.load_policy(folder / POLICY, RECORDS) if (folder / POLICY).exists() else None
+    if (folder / ROWS).exists() or policy is None:
+        policy = _version_1(folder, policy)
+    if policy is None:
+        raise InputError(
+            f"{folder} holds no policy. When the verdict is keep-baseline and no baseline was "
+            "given, the answer is to change nothing: see summary.json."
+        )
+    return policy
+
+
+def _version_1(folder: Path, policy: Policy | None) -> Policy | None:
+    """The tables that answer before `policy`."""
+    model = models.load(folder / MODEL)
+    for path in filter(Path.exists, (folder / BASELINE, folder / ROWS)):
+        meta, arrays = archive.read_archive(path, "policy table")
+        with archive.reading(path, "policy table"):
+            for k, scope in reversed(list(enumerate(meta["scopes"]))):
+                keys = arrays[f"keys{k}"]
+                rows = arrays[f"chances{k}"].reshape(len(keys), len(model.actions))
+                policy = TablePolicy(model.space, model.actions, tuple(scope), keys, rows, policy)
+    if (folder / TABLE).exists():
+        table = read_policy(folder / TABLE, model.space, model.actions)
+        return replace(table, otherwise=policy) if isinstance(table, TablePolicy) else table
+    return policy
