@@ -29,7 +29,7 @@ class DomainEnv(gymnasium.Env):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["ansi"], "render_fps": 4}  # type: ignore[misc]
 
     def __init__(self, domain: str | MDP, render_mode: str | None = None, **options: Any) -> None:
-        from domains import make
+        from domains.catalogue import make
 
         self.mdp = domain if isinstance(domain, MDP) else make(domain, **options)
         self.render_mode = render_mode

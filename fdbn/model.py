@@ -12,7 +12,6 @@ import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.cpd import CPD, Doubt
-from fdbn.operators.dense import transition_tensor
 from fdbn.rewards import Rewards
 from fdbn.space import Space, action_code
 
@@ -97,12 +96,9 @@ class Model:
 
     def network(self, action: object) -> "DiscreteBayesianNetwork":
         """A new pgmpy network over `x_0` and `x_1`. `from_networks` turns edits into a model."""
-        from fdbn.networks import to_network
+        from fdbn.networks import network_of
 
-        code = action_code(self.actions, action)
-        network = to_network(self.space, self.cpds[code])
-        network.origin = self, code
-        return network
+        return network_of(self, action_code(self.actions, action))
 
     def dynamic_network(self, action: object) -> "DynamicBayesianNetwork":
         """A new pgmpy network over `(x, 0)` and `(x, 1)`, ready for `DBNInference`."""
@@ -145,6 +141,8 @@ class Model:
 
     def transition_tensor(self) -> Floats:
         """P(next state | state, action) as (action, state, next state)."""
+        from fdbn.operators.dense import transition_tensor
+
         return transition_tensor(self).transpose(0, 2, 1)
 
     def known(self, states: Ints) -> Bools:

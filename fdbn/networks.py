@@ -18,7 +18,7 @@ from fdbn.slices import Places, node_name, places
 from fdbn.space import Space, Variable
 
 if TYPE_CHECKING:
-    from fdbn.display.pgmpy_network import Network
+    from fdbn.pgmpy_network import Network
 
 # Files hold rounded numbers, such as three times 0.33. pgmpy allows as much.
 ROUNDING = 0.0101
@@ -56,6 +56,12 @@ def to_nodes(space: Space, cpds: Sequence[CPD], step: int = 0) -> list[Node]:
         parents, states = tuple(names[s] for s in cpd.parents), tuple(values[s] for s in slots)
         nodes.append(Node(names[slots[-1]], parents, states, cpd.table.reshape(space.shape(slots))))
     return nodes
+
+
+def network_of(model: Model, action: int) -> "Network":
+    network = to_network(model.space, model.cpds[action])
+    network.origin = model, action
+    return network
 
 
 def to_network(space: Space, cpds: Sequence[CPD]) -> "Network":
@@ -102,7 +108,7 @@ def _bin_edges(space: Space) -> dict[str, tuple[float, ...]]:
 
 
 def to_pgmpy(nodes: Sequence[Node]) -> "Network":
-    from fdbn.display.pgmpy_network import Network
+    from fdbn.pgmpy_network import Network
 
     network = Network()
     network.add_nodes_from([node.name for node in nodes])

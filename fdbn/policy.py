@@ -42,10 +42,9 @@ class Policy(ABC):
 
     def probabilities(self, states: pd.DataFrame | str | PathLike[str]) -> pd.DataFrame:
         """One column per action, for a table of states."""
-        from fdbn.reading.states import answer
+        from fdbn.reading.states import probabilities
 
-        index = states.index if isinstance(states, pd.DataFrame) else None
-        return pd.DataFrame(answer(self, states).chances, columns=list(self.actions), index=index)
+        return probabilities(self, states)
 
     def table(self) -> pd.DataFrame:
         """The policy table: state columns, then one column per action."""

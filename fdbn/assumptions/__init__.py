@@ -1,6 +1,7 @@
 """Tests of what a dynamic Bayesian network assumes. A failed one is a `Finding`."""
 
-from fdbn.assumptions.finding import Finding
-from fdbn.assumptions.transitions import check
+from fdbn.common.lazy import exports
 
-__all__ = ["Finding", "check"]
+_HOMES = {"check": "fdbn.assumptions.transitions"}
+__all__ = list(_HOMES)
+__getattr__ = exports(__name__, _HOMES)

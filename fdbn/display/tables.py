@@ -21,13 +21,14 @@ class CPDFrame(pd.DataFrame):
     _metadata = ["origin"]  # noqa: RUF012 (pandas asks for a list)
     origin: tuple[Model, int, int]
 
+    def unedited(self) -> bool:
+        model, action, variable = self.origin
+        return self.equals(_tidy(model.space, model.cpds[action][variable]))
+
     def _repr_html_(self) -> Any:
         from fdbn.display.pages import cpd_html
 
-        model, action, variable = self.origin
-        if self.equals(_tidy(model.space, model.cpds[action][variable])):
-            return cpd_html(*self.origin)
-        return super()._repr_html_()
+        return cpd_html(*self.origin) if self.unedited() else super()._repr_html_()
 
 
 def cpd_frame(model: Model, action: object, variable: str) -> CPDFrame:

@@ -47,6 +47,11 @@ class Answer:
         return pd.DataFrame(dict(enumerate(cells)))
 
 
+def probabilities(policy: Policy, source: Source) -> pd.DataFrame:
+    index = source.index if isinstance(source, pd.DataFrame) else None
+    return pd.DataFrame(answer(policy, source).chances, columns=list(policy.actions), index=index)
+
+
 def answer(policy: Policy, source: Source) -> Answer:
     """What a policy does in a table of states.
 

@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from fdbn import assumptions
+from fdbn.assumptions.finding import Finding
 from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError
 from fdbn.learners import Learner, Posterior
@@ -84,7 +85,7 @@ class Beliefs:
         return None if self.given else LoggedBehaviour.of(self.log, self.objective)
 
     @cached_property
-    def findings(self) -> list[assumptions.Finding]:
+    def findings(self) -> list[Finding]:
         """The failed tests of the model."""
         return assumptions.check(self.log, self.model) + self.rewards.check(self.log)
 

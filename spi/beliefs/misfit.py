@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fdbn.assumptions import Finding
+from fdbn.assumptions.finding import Finding
 from fdbn.cpd import CPD
 from fdbn.mdp import MDP
 from fdbn.rewards import Term

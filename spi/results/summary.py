@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from fdbn.assumptions import Finding
+from fdbn.assumptions.finding import Finding
 from spi.methods.guarantee import Guarantee
 
 Verdict = Literal["improved", "keep-baseline", "unverified"]

@@ -1,0 +1,33 @@
+"""The worlds by name."""
+
+from typing import Any
+
+from fdbn.common.registry import build
+
+FACTORED = {
+    "sysadmin": "domains.sysadmin:sysadmin",
+    "stock-trading": "domains.stock_trading:stock_trading",
+    "taxi": "domains.taxi:taxi",
+    "random": "domains.random_world:random_world",
+    "trap": "domains.trap:trap",
+}
+EVERYDAY = {
+    "ward": "domains.everyday.health:Ward",
+    "many-signs": "domains.everyday.health:ManySigns",
+    "trial": "domains.everyday.health:Trial",
+    "wear": "domains.everyday.industry:Wear",
+    "retention": "domains.everyday.commerce:Retention",
+    "season": "domains.everyday.commerce:Season",
+    "dosing": "domains.everyday.health:Dosing",
+    "red-line": "domains.everyday.industry:RedLine",
+    "expert": "domains.everyday.industry:Expert",
+    "arrears": "domains.everyday.commerce:Arrears",
+    "habits": "domains.everyday.health:Habits",
+    "arms": "domains.everyday.commerce:Arms",
+}
+DOMAINS = FACTORED | EVERYDAY
+
+
+def make(name: str, **options: Any) -> Any:
+    """A benchmark world by name: an `MDP` if it is in `FACTORED`, and otherwise a `Process`."""
+    return build("domain", name, DOMAINS, options)
