@@ -42,7 +42,7 @@ class ManySigns(Process):
     """One decision. Fourteen weak yes-or-no risks drive both treatment and recovery."""
 
     actions = ("wait", "treat")
-    episodes, horizon, panel, trials = 3000, 1, True, 20_000
+    episodes, horizon, trials = 3000, 1, 20_000
     idle = ("pulse", "height")
     signs = (
         *("fever", "cough", "smoker", "diabetes", "anaemia", "obese", "asthma"),
@@ -51,13 +51,14 @@ class ManySigns(Process):
 
     def __init__(self, seed: int = 0) -> None:
         self.benefit, self.keenness, *rest = coefficients(
-            seed, 0.6, 1.3, *[0.45] * 14, *[0.35] * 14
+            seed, 0.5, 1.3, *[0.45] * 14, *[0.35] * 14
         )
         self.risks, self.prevalence = np.reshape(rest, (2, -1))
 
     def start(self, luck: Luck) -> Columns:
         pairs = zip(self.signs, self.prevalence, strict=True)
-        return {sign: luck.flip(chance).astype(int) for sign, chance in pairs}
+        signs = {sign: luck.flip(chance).astype(int) for sign, chance in pairs}
+        return signs | {"well": np.zeros(luck.size, dtype=int)}
 
     def _risk(self, state: Columns) -> Floats:
         return (np.column_stack([state[s] for s in self.signs]) - self.prevalence) @ self.risks
@@ -67,7 +68,8 @@ class ManySigns(Process):
 
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:
         recovery = expit(self.benefit * action - self._risk(state))
-        return Move({}, luck.flip(recovery).astype(float), recovery)
+        well = luck.flip(recovery).astype(int)
+        return Move({"well": well}, well.astype(float), recovery)
 
     def ideal(self, state: Columns) -> Ints:
         return np.ones_like(state["step"])
