@@ -1,8 +1,8 @@
 """Benchmark worlds with a known truth: networks and tables, or a simulator."""
 
-from domains.catalogue import DOMAINS, EVERYDAY, FACTORED, make
+from domains.catalogue import AWKWARD, CONFOUNDED, DOMAINS, EVERYDAY, FACTORED, SIMULATED, make
 from domains.gym import register
 
-__all__ = ["DOMAINS", "EVERYDAY", "FACTORED", "make"]
+__all__ = ["AWKWARD", "CONFOUNDED", "DOMAINS", "EVERYDAY", "FACTORED", "SIMULATED", "make"]
 
 register(FACTORED)

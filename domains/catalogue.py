@@ -25,7 +25,23 @@ EVERYDAY = {
     "habits": "domains.everyday.health:Habits",
     "arms": "domains.everyday.commerce:Arms",
 }
-DOMAINS = FACTORED | EVERYDAY
+AWKWARD = {
+    "claims": "domains.everyday.awkward:Claims",
+    "upsell": "domains.everyday.awkward:Upsell",
+    "guideline": "domains.everyday.awkward:Guideline",
+    "rollout": "domains.everyday.awkward:Rollout",
+    "harvest": "domains.everyday.awkward:Harvest",
+    "patchy": "domains.everyday.awkward:Patchy",
+    "reservoir": "domains.everyday.awkward:Reservoir",
+    "catalogue": "domains.everyday.awkward:Catalogue",
+    "tonic": "domains.everyday.awkward:Tonic",
+}
+CONFOUNDED = {
+    "referral": "domains.everyday.confounded:Referral",
+    "follow-up": "domains.everyday.confounded:FollowUp",
+}
+SIMULATED = EVERYDAY | AWKWARD | CONFOUNDED
+DOMAINS = FACTORED | SIMULATED
 
 
 def make(name: str, **options: Any) -> Any:

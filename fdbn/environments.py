@@ -172,7 +172,9 @@ def make_world(source: Any) -> World:
         return Simulation(source)
     if isinstance(source, gymnasium.Env):
         return Environment(source)
-    raise InputError(f"Cannot act in {source!r}. Give a domain or a Gymnasium environment.")
+    raise InputError(
+        f"Cannot act in {source!r}. Give a factored domain or a Gymnasium environment."
+    )
 
 
 def seed_number(seed: Any) -> int:

@@ -132,7 +132,9 @@ def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:
             return world
         model, paid, starts = world.model, world.rewards, world.starts
     elif not isinstance(world, Model):
-        raise InputError(f"Cannot plan in {world!r}. Give a model, or a domain from domains.make.")
+        raise InputError(
+            f"Cannot plan in {world!r}. Give a model, or a factored domain from domains.make."
+        )
     elif rewards is None and world.rewards is None:
         raise InputError("This model has no rewards of its own. Give a table with --rewards.")
     else:

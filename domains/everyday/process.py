@@ -80,16 +80,26 @@ class Process(ABC):
         return chosen
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.columns)} columns, {len(self.actions)} actions>"
+        return f"<{type(self).__name__}: an everyday world, with no true networks>"
 
     @cached_property
     def columns(self) -> list[str]:
         """The logged state columns."""
         return [name for name in (*self.start(Luck(1, 0)), *self.idle) if name[0] != "_"]
 
+    def cells(self, episodes: int, horizon: int | None = None) -> int:
+        """The most cells that a log can have."""
+        steps = horizon or self.horizon
+        steps = min(steps, self.horizon) if self.deadline else steps
+        return episodes * steps * (2 * len(self.columns) + 5)
+
     def behaviour(self, states: pd.DataFrame) -> pd.DataFrame:
         """Today's practice, as a policy."""
         return pd.DataFrame(self.practice(self._coded(states)), states.index, self.actions)
+
+    def uniform(self, states: pd.DataFrame) -> pd.DataFrame:
+        """The policy that takes every action equally often."""
+        return pd.DataFrame(1 / len(self.actions), states.index, self.actions)
 
     def best(self, states: pd.DataFrame) -> pd.DataFrame:
         """A policy that is close to optimal at discount 0.99."""

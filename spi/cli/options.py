@@ -119,7 +119,11 @@ class DomainOptions(Options):
     chance
         For trap: how often the baseline takes it there. By default 0.002.
     domain_seed
-        For random and trap: which world to draw. By default 0.
+        For random, trap and the everyday worlds: which world to draw. By default 0.
+    hidden_odds
+        For referral and follow-up: how far something unlogged moves a decision's odds: 2.
+    effect
+        For referral and follow-up: what treatment truly adds to the reward: -0.1.
     """
 
     machines: int | None = None
@@ -136,6 +140,8 @@ class DomainOptions(Options):
     conditions: int | None = None
     chance: float | None = None
     domain_seed: int | None = None
+    hidden_odds: float | None = None
+    effect: float | None = None
 
     def keywords(self) -> dict[str, Any]:
         """The flags that were given, as options for `domains.make`."""

@@ -47,26 +47,30 @@ class Offline:
         """Whether the run is more than planning in the learned model."""
         return bool(self.withheld) or (self.method is None and isinstance(learner, Posterior))
 
+    def result(self, learner: Learner, log: Log, discount: float, seed: int, **inputs: Any) -> Any:
+        """What `spi.improve` answers."""
+        from spi.improvement.improve import improve
+
+        return improve(
+            log,
+            discount=discount,
+            learner=learner,
+            method=self.method,
+            seed=seed,
+            **inputs | self.improving | self.method_options,
+        )
+
     def improve(
         self, learner: Learner, log: Log, truth: Truth, seed: int
     ) -> tuple[Model, Floats, str]:
         """The model, the policy (true state, action) and the verdict of `spi.improve`."""
-        from spi.improvement.improve import improve
-
         mdp = truth.mdp
         inputs = {
             name: getattr(mdp, name)
             for name in ("baseline", "rewards")
             if name not in self.withheld
         }
-        result = improve(
-            log,
-            discount=truth.discount,
-            learner=learner,
-            method=self.method,
-            seed=seed,
-            **inputs | self.improving | self.method_options,
-        )
+        result = self.result(learner, log, truth.discount, seed, **inputs)
         policy = result.policy(mdp.tabular.states) if result.policy else truth.baseline
         return result.model, policy, result.summary["verdict"]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from domains.everyday.process import Process
 from fdbn import limits
 from fdbn.bellman import check_discount
 from fdbn.common.settings import number, whole
@@ -164,6 +165,12 @@ def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | N
         arena.check(settings["episodes"][-1])
         return None
     mdp = arena.make(0)
+    if isinstance(mdp, Process):
+        if settings["agents"]:
+            raise InputError("Agents cannot act in an everyday world. Give them a factored domain.")
+        cells = mdp.cells(settings["episodes"][-1])
+        limits.require(cells, LOG_CELLS, "cells in the largest log", "Use fewer episodes.")
+        return None
     if settings["learners"]:
         cells = settings["episodes"][-1] * mdp.horizon * (2 * len(mdp.space) + 5)
         limits.require(cells, LOG_CELLS, "cells in the largest log", "Use fewer episodes.")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -93,12 +93,13 @@ def read_arena(entry: dict[str, Any], folder: Path) -> Domain | Recording:
         )
     else:
         takes = settings_of(resolve("domain", str(entry["name"]), domains.DOMAINS))
-        check_keys(entry, ("name", *takes, *common))
+        everyday = entry["name"] in domains.SIMULATED
+        check_keys(entry, ("name", *takes, *(("label",) if everyday else common)))
         world = Domain(entry["name"], {name: entry[name] for name in takes if name in entry})
     if "horizon" in entry:
         world = replace(world, horizon=whole("horizon", entry["horizon"]))
     if "baseline" in entry:
-        mdp, table = world.make(0), entry["baseline"]
+        mdp, table = cast(MDP, world.make(0)), entry["baseline"]
         table = table if isinstance(table, str) and table == "uniform" else _located(table, folder)
         world = replace(world, baseline=read_policy(table, mdp.space, mdp.actions))
     return world

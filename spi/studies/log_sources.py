@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import domains
+from domains.everyday.process import Process
 from fdbn.bellman import policy_iteration
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError
@@ -63,10 +64,12 @@ class Domain:
         """Whether each repetition has a world of its own."""
         return self.options.get("seed") == EACH_REPETITION
 
-    def make(self, repetition: int) -> MDP:
-        mdp = self.source
+    def make(self, repetition: int) -> MDP | Process:
+        mdp: Any = self.source
         if isinstance(mdp, str):
             mdp = domains.make(mdp, **self.options | ({"seed": repetition} if self.varies else {}))
+        if isinstance(mdp, Process):
+            return mdp
         if (baseline := self.baseline) is not None:
             mdp = replace(mdp, make_baseline=lambda _: baseline)
         return replace(mdp, horizon=self.horizon or mdp.horizon)

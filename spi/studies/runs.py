@@ -8,6 +8,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from domains.everyday.process import Process
 from fdbn.errors import InputError
 from fdbn.learners import learn
 from fdbn.log import Log
@@ -16,11 +17,12 @@ from spi.studies import measures
 from spi.studies.contestants import Offline, Online, Row
 from spi.studies.fingerprint import Parcel, digest, versions
 from spi.studies.log_sources import Recording, Truth
+from spi.studies.simulated import SimulatedTruth
 
 KEPT_WORLDS = 4
 # A Dask worker has threads, but the thread limit, the CPU clock and the cache are the process's.
 _LOCK = threading.Lock()
-_WORLDS: dict[tuple[str, int, float], Truth | Recording] = {}
+_WORLDS: dict[tuple[str, int, float], Truth | SimulatedTruth | Recording] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class _Batch:
         self.models: dict[str, tuple[Model, float]] = {}
 
     @cached_property
-    def arena(self) -> Truth | Recording:
+    def arena(self) -> Truth | SimulatedTruth | Recording:
         run = self.run
         keys = [(run.arena.fingerprint, which, run.discount) for which in (-1, run.repetition)]
         for key in keys:
@@ -100,7 +102,8 @@ class _Batch:
         if isinstance(arena, Recording):
             key = keys[0]
         else:
-            key, arena = keys[arena.varies], Truth(arena.make(run.repetition), run.discount)
+            key, world = keys[arena.varies], arena.make(run.repetition)
+            arena = (SimulatedTruth if isinstance(world, Process) else Truth)(world, run.discount)
         if len(_WORLDS) >= KEPT_WORLDS:
             del _WORLDS[next(iter(_WORLDS))]
         _WORLDS[key] = arena
@@ -112,6 +115,8 @@ class _Batch:
         run, size = self.run, self.run.episodes or 0
         if isinstance(self.arena, Recording):
             return self.arena.split(size, run.seed_for("held out"), run.seed)
+        if isinstance(self.arena, SimulatedTruth):
+            return self.arena.world.simulate(size, run.seed), None
         return self.arena.mdp.simulate(size, run.seed), None
 
     def measure(self, run: Run) -> list[Row]:
@@ -127,6 +132,10 @@ class _Batch:
         learner = contestant.make(truth.mdp if truth else None, seed)
         row: dict[str, Any] = {"transitions": len(log)}
         policy, start = None, time.process_time()
+        if isinstance(self.arena, SimulatedTruth) and run.plan:
+            result = contestant.result(learner, log, run.discount, seed)
+            row |= {"verdict": result.summary["verdict"], "seconds": time.process_time() - start}
+            return row | self.arena.performance(result.policy)
         if truth and run.plan and contestant.needs_improve(learner):
             model, policy, row["verdict"] = contestant.improve(learner, log, truth, seed)
         else:
