@@ -54,10 +54,10 @@ class Season(Process):
     actions = ("full", "reduced", "clearance")
     episodes, horizon, trials = 300, 6, 10_000
     idle = ("ambient", "rating")
-    prices = (4.0, 3.0, 2.0)
+    prices = (4.0, 3.0, 1.6)
 
     def __init__(self, seed: int = 0) -> None:
-        self.demand = np.array(coefficients(seed, 3.5, 6.5, 11))
+        self.demand = np.array(coefficients(seed, 3.5, 5.5, 18))
         self.grid = {"stock": np.arange(61), "footfall": np.linspace(500, 1500, 5)}
 
     def start(self, luck: Luck) -> Columns:
@@ -67,7 +67,8 @@ class Season(Process):
         }
 
     def practice(self, state: Columns) -> Floats:
-        return softmax(np.outer((state["stock"] - 25) / 40 + (state["step"] - 2) / 10, range(3)), 1)
+        urgency = (state["stock"] - 25) / 25 + 0.6 * (state["step"] - 3.5)
+        return softmax(np.outer(urgency, range(3)), axis=1)
 
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:
         demand = self.demand[action] * state["footfall"] / 1000
@@ -82,10 +83,10 @@ class Arrears(Process):
     """Discrete and randomised. Contact has a weak effect, and a payment moves several variables."""
 
     actions = ("nothing", "letter", "call")
-    episodes, horizon, deadline, trials, settling = 8000, 6, False, 8000, 40
+    episodes, horizon, deadline, trials, settling = 8000, 6, False, 20_000, 30
 
     def __init__(self, seed: int = 0) -> None:
-        letter, call, self.habit, self.slide = coefficients(seed, 0.12, 0.3, 0.6, 0.25)
+        letter, call, self.habit, self.slide = coefficients(seed, 0.05, 0.14, 0.6, 0.25)
         self.nudges = np.array([0, letter, call])
         self.labels = {"paid": ("no", "yes"), "employed": ("no", "yes"), "region": tuple("NESW")}
         self.grid = {"behind": range(6), "owed": range(9), "paid": [0, 1], "employed": [0, 1]}
@@ -114,7 +115,7 @@ class Arrears(Process):
             "employed": state["employed"] ^ luck.flip(0.04),
         }
         cost = np.take([0.0, 1.0, 3.0], action)
-        return Move(changed, 150 * paid - cost, 150 * paying - cost, (owed == 0) | (behind >= 5))
+        return Move(changed, 400 * paid - cost, 400 * paying - cost, (owed == 0) | (behind >= 5))
 
 
 class Arms(Process):
