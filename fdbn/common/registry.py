@@ -2,7 +2,10 @@
 
 import inspect
 import pkgutil
+import runpy
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from fdbn.errors import InputError, listing, unknown
@@ -15,6 +18,30 @@ def resolve(kind: str, choice: Any, names: Mapping[str, str]) -> Any:
     if choice not in names:
         raise unknown(kind, choice, names)
     return pkgutil.resolve_name(names[choice])
+
+
+def imported(choice: Any, folder: Path = Path()) -> Any:
+    """The class that "file.py:Class" or "module:Class" stands for; anything else as it is.
+
+    This runs the file, so `choice` must be the user's own word, and never come from a saved file.
+    """
+    if not isinstance(choice, str) or ":" not in choice:
+        return choice
+    home, _, name = choice.rpartition(":")
+    beside = str((folder / home).parent.resolve() if home.endswith(".py") else folder.resolve())
+    if beside not in sys.path:
+        sys.path.append(beside)
+    try:
+        if home.endswith(".py"):
+            members = runpy.run_path(file := str((folder / home).resolve()), run_name=file)
+        else:
+            members = vars(pkgutil.resolve_name(f"{home}:"))
+    except Exception as error:
+        raise InputError(f"Cannot load {home}: {type(error).__name__}: {error}") from error
+    if name not in members:
+        classes = [key for key, member in members.items() if isinstance(member, type)]
+        raise unknown(f"class in {home}:", name, classes)
+    return members[name]
 
 
 def settings_of(maker: Any) -> list[str]:

@@ -16,6 +16,7 @@ LEARNERS = {
     "k-meteorologists": "fdbn.learners.kwik.meteorologists:KMeteorologists",
     "ssla": "fdbn.learners.nested.ssla:SSLA",
     "sla": "fdbn.learners.nested.sla:SLA",
+    "pgmpy": "fdbn.learners.pgmpy_search:PgmpySearch",
 }
 
 __all__ = ["LEARNERS", "Learner", "Posterior", "default_learner", "learn", "make_learner", "seeded"]
@@ -35,7 +36,13 @@ def make_learner(learner: str | type[Learner] | Learner | None = None, **options
     """A learner from its name or class. With none given, `parents=` picks `known-parents`."""
     if learner in (None, "bayes") and default_learner(options) == "bayes":
         _refuse_other_learners_options(options)
-    return build("learner", learner or default_learner(options), LEARNERS, options)
+    made = build("learner", learner or default_learner(options), LEARNERS, options)
+    if not all(callable(getattr(made, name, None)) for name in ("start", "update", "model")):
+        raise InputError(
+            f"{type(made).__name__} is no learner. Subclass fdbn.Learner, with update(log) and "
+            "model()."
+        )
+    return made
 
 
 def _refuse_other_learners_options(options: Mapping[str, Any]) -> None:

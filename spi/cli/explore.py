@@ -26,7 +26,7 @@ class AgentOptions(Options):
     Parameters
     ----------
     learner
-        Replaces the agent's own learner. For lse-rmax: sla (the default) or ssla.
+        Replaces the agent's own learner: a name, or file.py:Class. For lse-rmax: sla or ssla.
     horizon
         T: how many steps ahead to plan. By default 20, and no end for thompson.
     receding
@@ -90,18 +90,25 @@ def explore(
         Do not tell the agent a domain's rewards.
     """
     from fdbn.common.folders import check_folder, replacing_folder
+    from fdbn.common.registry import imported
     from spi import agents
     from spi.agents.saving import registered_name
 
     check_folder(out, KIND, FILES)
     world = _world(domain, given(domain_options))
     options = given(agent_options, learner_options)
+    if "learner" in options:
+        options["learner"] = imported(options["learner"])
     chosen: Any = agent or "thompson"
     if resume:
+        # A saved agent holds no code, so a learner of the user's own is given again.
+        own = options.pop("learner") if isinstance(options.get("learner"), type) else None
         extra = [*(["agent"] if agent else []), *(["learn_rewards"] * learn_rewards), *options]
         if extra:
             raise InputError(f"A resumed agent keeps its settings. Leave out {listing(extra)}.")
-        chosen = agents.load_agent(resume / "agent.fdbn" if resume.is_dir() else resume)
+        chosen = agents.load_agent(
+            resume / "agent.fdbn" if resume.is_dir() else resume, learner=own
+        )
         seed += chosen.steps  # or the world would repeat the first run's luck
     run = agents.explore(
         world,

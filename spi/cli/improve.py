@@ -42,7 +42,7 @@ def improve(
         What a reward one step later is worth, from 0 to below 1.
     learner
         bayes (the default), or a paper's: flat, known-parents, sl, k-meteorologists, ssla or sla.
-        A paper's learner gives an unverified result.
+        Or pgmpy, or your own as file.py:Class. Any but the default gives an unverified result.
     method
         spibb (the default with a paper's learner), spibb-leq, soft-spibb, adv-soft-spibb or
         basic. Naming one gives an unverified result.
@@ -54,6 +54,7 @@ def improve(
         auto, exact or approximate.
     """
     import spi
+    from fdbn.common.registry import imported
     from spi.results.folder import check_out
 
     check_out(out)
@@ -62,7 +63,7 @@ def improve(
         baseline=baseline,
         rewards=rewards,
         discount=discount,
-        learner=learner,
+        learner=imported(learner),
         method=method,
         confidence=confidence,
         seed=seed,

@@ -33,11 +33,13 @@ def learn(
         The model file to write, such as model.fdbn. It replaces only an earlier model.
     learner
         bayes (the default), or a paper's: flat, known-parents, sl, k-meteorologists, ssla or sla.
+        Or pgmpy, or your own as file.py:Class.
     seed
         Fixes the learner's random steps, if it has any.
     """
     from fdbn import learners
     from fdbn.common.folders import check_folder
+    from fdbn.common.registry import imported
     from fdbn.common.settings import whole
     from fdbn.reading import read_log
     from fdbn.storage import archive
@@ -46,7 +48,8 @@ def learn(
     check_folder(out.parent)
     options = given(learner_options)
     name = learner or learners.default_learner(options)
-    chosen = learners.make_learner(name, **learners.seeded(name, whole("seed", seed, 0)), **options)
+    kind = imported(name)
+    chosen = learners.make_learner(kind, **learners.seeded(kind, whole("seed", seed, 0)), **options)
     data = read_log(log, **given(log_options))
     model = learners.learn(data, chosen)
     model.save(out)

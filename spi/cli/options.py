@@ -49,7 +49,12 @@ class LearnerOptions(Options):
     forbid
         An arc that must not be there, as parent->child. May be repeated. For bayes.
     same_slice
-        Whether variables that move together may be joined. By default they may. For bayes.
+        Whether variables that move together may be joined. By default they may. For bayes, pgmpy.
+    search
+        hill-climb (the default), ges or pc. For pgmpy.
+    score
+        bic (the default), aic, k2, bdeu, bds, bic-g, aic-g, bic-cg or aic-cg; with pc, chi_square
+        (the default), g_sq, pearsonr or fisher_z. For pgmpy.
     """
 
     min_count: int | None = None
@@ -66,6 +71,8 @@ class LearnerOptions(Options):
     require: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     forbid: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     same_slice: Annotated[bool | None, Parameter(negative="--no-same-slice")] = None
+    search: str | None = None
+    score: str | None = None
 
 
 @Parameter(name="*", group="Method options")

@@ -190,8 +190,6 @@ def _check_contestant(
             contestant.run(mdp, (1,), seed=0)
         return
     learner = contestant.make(mdp, seed=0)
-    if not all(callable(getattr(learner, name, None)) for name in ("start", "update", "model")):
-        raise InputError("It is no learner. Subclass fdbn.Learner, with update(log) and model().")
     if isinstance(arena, Recording):
         learner.start(arena.log.space, arena.log.actions)
     elif mdp:

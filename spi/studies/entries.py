@@ -1,9 +1,6 @@
 """One entry of a study's `domains`, `learners` or `agents`, read and checked."""
 
 import inspect
-import pkgutil
-import runpy
-import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
@@ -13,7 +10,7 @@ from typing import Any, cast
 import pandas as pd
 
 import domains
-from fdbn.common.registry import resolve, settings_of
+from fdbn.common.registry import imported, resolve, settings_of
 from fdbn.common.settings import number, whole
 from fdbn.errors import InputError, listing, unknown
 from fdbn.learners import LEARNERS
@@ -108,8 +105,8 @@ def read_arena(entry: dict[str, Any], folder: Path) -> Domain | Recording:
 def read_offline(entry: dict[str, Any], folder: Path) -> Offline:
     """A learner and its options, with those of its method."""
     options = _options(entry, folder)
-    learner = _imported(entry["name"], folder)
-    method = _imported(options.pop("method", None), folder)
+    learner = imported(entry["name"], folder)
+    method = imported(options.pop("method", None), folder)
     for_method = settings_of(resolve("method", method or "spibb", METHODS))
     takes = settings_of(resolve("learner", learner, LEARNERS))
     if not _takes_any(resolve("learner", learner, LEARNERS)):
@@ -130,8 +127,8 @@ def read_online(entry: dict[str, Any], folder: Path) -> Online:
     """An agent and its options."""
     options = _options(entry, folder)
     if "learner" in options:
-        options["learner"] = _imported(options["learner"], folder)
-    return Online(_imported(entry["name"], folder), options)
+        options["learner"] = imported(options["learner"], folder)
+    return Online(imported(entry["name"], folder), options)
 
 
 def _options(entry: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -159,24 +156,3 @@ def _name(choice: Any) -> str:
 def _takes_any(maker: Any) -> bool:
     parameters = inspect.signature(maker).parameters.values() if settings_of(maker) else ()
     return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-
-
-def _imported(choice: Any, folder: Path) -> Any:
-    """The class that "file.py:Class" or "module:Class" stands for; anything else as it is."""
-    if not isinstance(choice, str) or ":" not in choice:
-        return choice
-    home, _, name = choice.rpartition(":")
-    beside = str((folder / home).parent.resolve() if home.endswith(".py") else folder.resolve())
-    if beside not in sys.path:
-        sys.path.append(beside)
-    try:
-        if home.endswith(".py"):
-            members = runpy.run_path(file := str((folder / home).resolve()), run_name=file)
-        else:
-            members = vars(pkgutil.resolve_name(f"{home}:"))
-    except Exception as error:
-        raise InputError(f"Cannot load {home}: {type(error).__name__}: {error}") from error
-    if name not in members:
-        classes = [key for key, member in members.items() if isinstance(member, type)]
-        raise unknown(f"class in {home}:", name, classes)
-    return members[name]

@@ -47,10 +47,13 @@ class FixedStructure(Thresholded):
         return counts.estimate()
 
     def _cpd(self, counts: Counts) -> CPD:
-        now = self.space.count(slot for slot in counts.parents if slot < len(self.space))
-        # The threshold is on the state's count: the next values of others only split it up.
-        few = row_totals(counts.table.reshape(now, -1)) < self._needed[counts.variable]
-        doubt = (few * Doubt.FEW_DATA.value).astype("int8").repeat(len(counts.table) // now)
-        return CPD(
-            counts.variable, counts.parents, self.estimate(counts), counts.table.copy(), doubt
-        )
+        return counted_cpd(counts, self.estimate(counts), self._needed[counts.variable])
+
+
+def counted_cpd(counts: Counts, table: Floats, needed: int) -> CPD:
+    """A CPD whose rows are known once their state has been seen `needed` times."""
+    now = counts.space.count(slot for slot in counts.parents if slot < len(counts.space))
+    # The threshold is on the state's count: the next values of others only split it up.
+    few = row_totals(counts.table.reshape(now, -1)) < needed
+    doubt = (few * Doubt.FEW_DATA.value).astype("int8").repeat(len(counts.table) // now)
+    return CPD(counts.variable, counts.parents, table, counts.table.copy(), doubt)
