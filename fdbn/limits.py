@@ -14,6 +14,7 @@ VALUES = 30_000  # Codes have 16 bits.
 ACTIONS = 1_000
 REWARD = 1e15
 WORKBOOK_BYTES = 200_000_000
+HELD_BYTES = 2_000_000_000  # Of a file that is read whole: a pipe, an archive, JSON, Stata or SAS.
 
 
 def require(size: int, limit: int, what: str, fix: str) -> None:

@@ -52,7 +52,8 @@ def mostly_numbers(column: Column) -> bool:
         return column.values.dtype.kind in "iuf"
     if column.matches(r"0\d+").any():
         return False
-    numeric = column.matches(rf"[(+−-]?[\d.,'’ \pZ]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
+    digits = "0-9.,'’ \u00a0\u2009\u202f"
+    numeric = column.matches(rf"[(+−-]?[{digits}]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
     return numeric.mean() > 0.9 and np.isfinite(parse(column)).mean() > 0.8
 
 
@@ -108,7 +109,7 @@ def why_not_state(column: Column, transitions: Transitions) -> str | None:
         return "holds remarks"
     if fold(column.name) in _PROPENSITIES:
         return "holds the chance of the action"
-    if _holds_dates(column):
+    if column.holds_dates:
         return "holds dates"
     if values < 10 or fold(column.name) == "state":
         return None
@@ -127,7 +128,7 @@ def why_not_state(column: Column, transitions: Transitions) -> str | None:
 
 def refuse_clock(column: Column, transitions: Transitions) -> None:
     """Ask about a column that may be the step, in a panel that names none."""
-    timely = fold(column.name) in _TIMES or _holds_dates(column)
+    timely = fold(column.name) in _TIMES or column.holds_dates
     if timely and _never_repeats(column, transitions):
         raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
 
@@ -137,16 +138,11 @@ def refuse_doubtful(column: Column) -> None:
     values = len(column.values)
     if column.categorical:
         return
-    if values > 5 and column.matches(r"(?s)(\S+\s+){5,}\S+").mean() > 0.5:
+    if values > 5 and column.matches(r"(\S+\s+){5,}\S+").mean() > 0.5:
         raise _ask(column, "free text. Remove it, or")
     named = has_word(column.name, _ID_WORDS)
     if named and (values > FEW_VALUES or values == column.counts.sum() > 2):
         raise _ask(column, "an identifier. Remove it, or")
-
-
-def _holds_dates(column: Column) -> bool:
-    date = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
-    return column.values.dtype.kind == "M" or bool(column.matches(date).all())
 
 
 def _ask(column: Column, what: str) -> InputError:

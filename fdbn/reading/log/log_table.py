@@ -82,7 +82,7 @@ class LogTable:
         self.origin, self._options = table.origin, options
         given = [] if is_none(options.missing) else as_list(options.missing)
         table.columns[:] = [without_given(column, given) for column in table.columns]
-        self._gap_words = gap_words_in(table.columns)
+        self._gap_words = gap_words_in(table.columns) | table.origin.gap_words
         self._roles = roles = assign_roles(table, options)
         self._columns = {
             name: [column, *([roles.next_state[name]] if roles.next_state else [])]

@@ -3,18 +3,25 @@
 All later work is done on the distinct values, so it costs little however long the table is.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fdbn.common.arrays import Bools, Ints
-from fdbn.errors import InputError
+from fdbn.errors import InputError, listing
+from fdbn.labels import label_key
 from fdbn.space import MISSING
 
-TEXT = "string[pyarrow]"
+TEXT = pd.StringDtype("pyarrow")
+_FEW = 200
 _PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 
 
@@ -23,6 +30,8 @@ class Origin:
     """What a table's columns share: its name, its rows' numbers, and notes on how it was read.
 
     `separator` is that of a text file, and `decimal` the mark that its numbers prove, if any.
+    `gap_words` stood for no value among numbers. A table that was joined from several files has
+    the file of each row in `parts`, and `timeline` names a DataFrame's index of times.
     """
 
     name: str
@@ -31,9 +40,13 @@ class Origin:
     separator: str | None = None
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    gap_words: set[str] = field(default_factory=set)
+    parts: pd.Categorical | None = None
+    timeline: str | None = None
 
     def at(self, row: int) -> str:
-        return f"{self.name}, row {self.rows[row]}"
+        name = self.name if self.parts is None else f"{self.name}/{self.parts[row]}"
+        return f"{name}, row {self.rows[row]}"
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
@@ -52,6 +65,22 @@ def counted(number: int | np.integer, noun: str) -> str:
 def small(codes: Any, size: int) -> Ints:
     """`codes` of `size` values in the narrowest type that holds them."""
     return np.asarray(codes).astype(np.min_scalar_type(-size - 1), copy=False)
+
+
+def series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
+    # As floats, long identifiers would lose their last digits.
+    whole = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    return cells.to_pandas(
+        types_mapper=whole.get if cells.null_count else None, date_as_object=False
+    )
+
+
+def _plain(cell: object) -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, Decimal):
+        return label_key(format(cell, "f"))
+    return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
 
 
 def _narrow_range(cells: pd.Series) -> bool:
@@ -76,10 +105,15 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: pd.Series, origin: Origin) -> "Column":
+        if isinstance(cells.dtype, pd.ArrowDtype):
+            cells = series(pa.array(cells))
         categorical = isinstance(cells.dtype, pd.CategoricalDtype)
         if categorical:
-            cells = cells.cat.remove_unused_categories()
+            declared, cells = cells.cat.categories, cells.cat.remove_unused_categories()
             codes, values = cells.cat.codes, cells.cat.categories
+            if unused := listing(map(str, declared.difference(values))):
+                origin.note(f"Left out categories of {name!r} that no row has: {unused}.")
+            values = values.map(_plain) if values.dtype == object else values
         elif _narrow_range(cells):  # Several times faster than hashing.
             whole = cells.to_numpy()
             values = pd.Index(np.arange(int(whole.min()), int(whole.max()) + 1))
@@ -87,7 +121,7 @@ class Column:
             return cls(name, codes, values, origin).take(slice(None))
         else:
             if cells.dtype == object:  # It may hold lists, or both True and 1, which hash alike.
-                cells = cells.map(str, na_action="ignore")
+                cells = cells.map(_plain, na_action="ignore")
             codes, values = pd.factorize(cells)
         return cls(name, small(codes, len(values)), values, origin, categorical).trimmed()
 
@@ -116,11 +150,19 @@ class Column:
         """The number of cells that hold each value."""
         return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.values))
 
+    @cached_property
+    def arrow(self) -> pa.Array:
+        """The values, for Arrow's string functions, which start ten times sooner than pandas's."""
+        return pa.array(self.values)
+
     def matches(self, pattern: str) -> Bools:
         """The values that are text and match the whole of `pattern`."""
         if not self.is_text:
             return np.zeros(len(self.values), dtype=bool)
-        return np.asarray(self.values.str.fullmatch(f"(?:{pattern})"), dtype=bool)
+        if len(self.values) <= _FEW:  # Python keeps its compiled patterns, and Arrow does not.
+            match = re.compile(pattern, re.ASCII).fullmatch
+            return np.array([match(text) is not None for text in self.texts], dtype=bool)
+        return np.asarray(pc.match_substring_regex(self.arrow, f"^(?:{pattern})$"))
 
     def spread(self, per_value: Any, empty: Any) -> Any:
         """One entry per cell, from one per value."""
@@ -144,13 +186,32 @@ class Column:
         """The column with no spaces around its text."""
         if not self.is_text:
             return self
-        texts = self.values.astype(TEXT)
-        bare = texts.str.strip(_PADDING)
-        if bare.equals(texts) and not (bare == "").any():
-            return replace(self, values=texts)
+        column = (
+            self if self.values.dtype == TEXT else replace(self, values=self.values.astype(TEXT))
+        )
+        if not column.matches(f"(?s:|[{_PADDING}].*|.*[{_PADDING}])").any():
+            return column
+        bare = column.values.str.strip(_PADDING)
         return self.respelled(bare.where(bare != ""))
 
-    def take(self, rows: Bools | slice) -> "Column":
+    @classmethod
+    def stacked(cls, name: str, parts: Sequence["Column"], origin: Origin) -> "Column":
+        """One column from several, end to end."""
+        filled = [part for part in parts if len(part.values)] or parts[:1]
+        kinds = {part.values.dtype.kind for part in filled}
+        if len(kinds) == 1 or kinds <= set("iuf"):
+            values = filled[0].values.append([part.values for part in filled[1:]])
+        else:
+            values = pd.Index([text for part in filled for text in part.texts], dtype=TEXT)
+        starts = np.cumsum([0, *(len(part.values) for part in parts)])
+        codes = [
+            np.where(part.codes == MISSING, MISSING, part.codes + start).astype(np.int32)
+            for part, start in zip(parts, starts, strict=False)
+        ]
+        categorical = all(part.categorical for part in filled)
+        return cls(name, np.concatenate(codes), values, origin, categorical).respelled(values)
+
+    def take(self, rows: Bools | Ints | slice) -> "Column":
         codes = self.codes[rows]
         used = np.zeros(len(self.values) + 1, dtype=bool)
         used[codes] = True
@@ -161,6 +222,13 @@ class Column:
         """What `reset_index` in pandas leaves."""
         named = self.name.lower() in ("index", "level_0", "row")
         return named and len(self.values) == len(self.codes) > 2
+
+    @property
+    def holds_dates(self) -> bool:
+        date = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
+        return len(self.values) > 0 and bool(
+            self.values.dtype.kind == "M" or self.matches(date).all()
+        )
 
     def cell(self, row: int) -> str:
         return "" if self.codes[row] == MISSING else str(self.values[self.codes[row]])

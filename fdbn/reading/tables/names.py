@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from fdbn.labels import label_key
 
 
+@lru_cache(4096, typed=True)
 def fold(name: object) -> str:
     """A name without its letter case, or what separates its words."""
     text = unicodedata.normalize("NFKC", label_key(name)).casefold()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,11 @@ def decimal_mark(columns: Iterable[Column]) -> str | None:
     """The decimal mark of a table, if some number proves one and none proves the other."""
     marks = set()
     for column in columns:
-        sample = column.values[:1000]
-        if column.is_text and sample.str.contains(r"\d[.,]\d").any():
-            readings = _readings(sample)
+        sample = (
+            replace(column, values=column.values[:1000]) if len(column.values) > 1000 else column
+        )
+        if sample.matches(r".*\d[.,]\d.*").any():
+            readings = _readings(sample.values)
             mark = _proven(readings)
             if mark == "," and not _means_decimals(column):
                 continue
@@ -85,9 +88,8 @@ def parse(column: Column) -> Floats:
         numeric = values.dtype.kind in "biuf"
         return values.to_numpy(dtype=float) if numeric else np.full(len(values), np.nan)
     commas = origin.decimal == ","
-    plain = _floats(pa.array(values))
-    if not commas and not np.isnan(plain).any():
-        return plain
+    if not commas and column.matches(_PLAIN).all():
+        return np.array(pc.cast(column.arrow, pa.float64()))
     readings = _readings(values)
     differ = np.abs(readings["."] - readings[","]) > 0
     with_comma = differ & column.matches(".*,.*")
@@ -121,7 +123,7 @@ def without_given(column: Column, words: Iterable[str]) -> Column:
     for word in words:
         found |= column.matches(re.escape(word))
         if re.fullmatch(_PLAIN, word):
-            plain = _floats(pa.array(column.values)) if column.is_text else parse(column)
+            plain = _floats(column.arrow) if column.is_text else parse(column)
             found |= plain == float(word)
     return without_words(column, found)
 

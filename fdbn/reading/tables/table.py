@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fdbn import limits
-from fdbn.common.arrays import Bools
+from fdbn.common.arrays import Bools, Ints
 from fdbn.errors import InputError, listing
 from fdbn.labels import unescape
 from fdbn.reading.tables.column import Column, Origin, counted
@@ -16,7 +16,7 @@ from fdbn.reading.tables.numbers import decimal_mark
 from fdbn.space import MISSING
 
 HEADER_SEARCH = 100
-_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.\d+")
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__|\.\.\.\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +64,22 @@ class Table:
         if not rows.any():
             return self
         self.origin.count(rows.sum(), noun, "Left out {}.")
-        self.origin.rows = self.origin.rows[~rows]
+        return self.keep(~rows)
+
+    def keep(self, rows: Bools | Ints) -> "Table":
+        origin = self.origin
+        origin.rows = origin.rows[rows]
+        origin.parts = None if origin.parts is None else origin.parts[rows]
         # One at a time and in place, so that a long table is never held twice.
         for place, column in enumerate(self.columns):
-            self.columns[place] = column.take(~rows)
+            self.columns[place] = column.take(rows)
         return self
+
+
+def not_a_table(name: str, what: str) -> InputError:
+    return InputError(
+        f"{name} is {what}, and not a table that fdbn reads. Save it as CSV, Excel or Parquet."
+    )
 
 
 def require_size(name: str, rows: int, columns: int) -> None:
@@ -100,16 +111,17 @@ def tidy(origin: Origin, columns: list[Column], keep_rows: bool = False) -> Tabl
     """The table without what spreadsheets and exports add to it."""
     table = Table(origin, columns)
     for place, column in enumerate(columns):
-        if column.matches("(?s)'.*").any():
+        if column.matches("(?s:'.*)").any():
             column = column.respelled(column.values.map(unescape)).trimmed()
-        columns[place] = replace(column, name=unescape(column.name.strip()))
+        name = unescape(column.name.strip())
+        columns[place] = column if name == column.name else replace(column, name=name)
     _drop_unnamed(table)
     if columns and not keep_rows:
         table = table.without(_empty_rows(table), "empty row")
         table = table.without(_header_rows(table), "repeated header")
         table = table.without(_units_row(table), "row of units")
         table = table.without(_total_row(table), "total row")
-    origin.decimal = decimal_mark(table.columns)
+    origin.decimal = origin.decimal or decimal_mark(table.columns)
     if origin.decimal == ",":
         origin.note("Read the numbers as having a decimal comma.")
     return table
@@ -117,7 +129,14 @@ def tidy(origin: Origin, columns: list[Column], keep_rows: bool = False) -> Tabl
 
 def _drop_unnamed(table: Table) -> None:
     for place, column in enumerate(list(table.columns)):
-        if _UNNAMED.fullmatch(column.name):
+        if not _UNNAMED.fullmatch(column.name):
+            continue
+        if table.origin.timeline is None and (
+            column.holds_dates or column.values.dtype.kind == "m"
+        ):
+            table.origin.timeline = "(index)"
+            table.columns[table.columns.index(column)] = replace(column, name="(index)")
+        else:
             table.columns.remove(column)
             if len(column.values):
                 what = "a saved index" if place == 0 else "which has no name"
@@ -137,7 +156,7 @@ def _header_rows(table: Table) -> Bools:
     """Copies of the header, which are left when files are joined end to end."""
     same = np.full(len(table), len(table.columns) > 2)
     for column in table.columns:
-        named = np.asarray(column.values == column.name, bool) if column.is_text else np.zeros(0)
+        named = column.matches(re.escape(column.name))
         if not named.any():
             return np.zeros(len(table), dtype=bool)
         same &= column.spread(named, False)
