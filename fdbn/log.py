@@ -72,6 +72,16 @@ class Log:
         return np.concatenate([self.state, self.next_state], axis=1)
 
     @cached_property
+    def values(self) -> Floats:
+        """The states (row, variable) as `Space.values` gives them."""
+        return self.space.values(self.state, self.raw)
+
+    @cached_property
+    def next_values(self) -> Floats:
+        n = len(self.space)
+        return self.space.values(self.next_state, {s - n: v for s, v in self.raw.items() if s >= n})
+
+    @cached_property
     def first(self) -> Bools:
         """The rows that open an episode."""
         return np.diff(self.episode, prepend=self.episode[:1] - 1) != 0

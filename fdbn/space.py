@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import limits
-from fdbn.common.arrays import Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, unknown
 from fdbn.labels import label_key, truth
 
@@ -51,6 +51,20 @@ class Variable:
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in self.labels):
             return tuple(int(label) for label in self.labels)
         return self.labels
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """The number that each code stands for, such as a bin's middle. None for words."""
+        if self.edges:
+            widths = np.diff(self.edges) if len(self.edges) > 1 else np.ones(1)
+            edges = np.r_[self.edges[0] - widths[0], self.edges, self.edges[-1] + widths[-1]]
+            return (edges[:-1] + edges[1:]) / 2
+        numbers = pd.to_numeric(list(self._codes), errors="coerce").astype(float)
+        return (
+            numbers
+            if len(np.unique(numbers)) == self.size > 2 and np.isfinite(numbers).all()
+            else None
+        )
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -148,6 +162,14 @@ class Space:
             self.size, limits.LISTED_STATES, "states to list", "Use fewer variables or values."
         )
         return self.combinations(range(len(self)))
+
+    def values(self, codes: Ints, raw: Mapping[int, Floats]) -> Floats:
+        """States (row, variable) as numbers: `raw` ones, or a label's own, or its code, or NaN."""
+        values = np.empty(codes.shape, order="F")
+        for x, variable in enumerate(self.variables):
+            known = np.arange(variable.size) if variable.numbers is None else variable.numbers
+            values[:, x] = raw[x] if x in raw else np.append(known, np.nan)[codes[:, x]]
+        return values
 
     def frame(self, codes: Ints, slots: Sequence[int] | None = None) -> pd.DataFrame:
         """Codes as a table of labels. Its columns are `slots`, by default the state variables."""

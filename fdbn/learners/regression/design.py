@@ -1,0 +1,148 @@
+"""The groups on offer to a regression, and their Gram matrix.
+
+A *coefficient* multiplies one term, which is a product of two features, by one contrast between
+actions. They are numbered term by term. Only one Gram matrix of the terms is kept for each action.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fdbn.common.arrays import Floats, Ints
+from fdbn.learners.regression.expansion import SHAPES, Expansion, products
+
+# The features of a column that enter its products with another.
+PAIRED = 3
+EVERY_ACTION = -1
+
+
+class Group(NamedTuple):
+    """Coefficients that share a prior variance. `contrast` 0 is the same for all actions."""
+
+    columns: tuple[int, ...]
+    shape: str
+    contrast: int
+
+
+class Design:
+    """`features` (row, feature) of an `expansion`, with each row's `action` and `weight`.
+
+    `pairs` are the columns whose products are on offer. Rows of weight 0 are left out.
+    """
+
+    def __init__(
+        self,
+        expansion: Expansion,
+        features: Floats,
+        action: Ints | None = None,
+        actions: int = 1,
+        weight: Floats | None = None,
+        pairs: Collection[tuple[int, int]] = (),
+    ) -> None:
+        self.expansion, self.features, self.actions = expansion, features, actions
+        self.action = np.zeros(len(features), dtype=int) if action is None else action
+        self.weight = np.ones(len(features)) if weight is None else weight
+        self.pairs = sorted(pairs)
+        self.contrasts = _contrasts(np.bincount(self.action, self.weight, actions))
+        mains = np.arange(len(expansion.column))
+        terms: list[Ints] = [np.column_stack([mains, 0 * mains])]
+        self._blocks: dict[tuple[tuple[int, ...], str], Ints] = dict(self._main_blocks())
+        for pair in self.pairs:
+            for shape, block in self._pair_blocks(*pair):
+                self._blocks[pair, shape] = sum(map(len, terms)) + np.arange(len(block))
+                terms.append(block)
+        self.terms = np.vstack(terms)
+
+    def paired(self, pairs: Collection[tuple[int, int]]) -> "Design":
+        if sorted(pairs) == self.pairs:
+            return self
+        return Design(self.expansion, self.features, self.action, self.actions, self.weight, pairs)
+
+    def _main_blocks(self) -> Iterator[tuple[tuple[tuple[int, ...], str], Ints]]:
+        column, shape = self.expansion.column, self.expansion.shape
+        yield ((), "constant"), np.zeros(1, dtype=int)
+        for x, kind in sorted(set(zip(column[1:].tolist(), shape[1:].tolist(), strict=True))):
+            yield ((x,), SHAPES[kind]), np.flatnonzero((column == x) & (shape == kind))
+        # Many effects that are each too weak to be seen may be plain together.
+        if (shape == 0).sum() > 3:
+            yield ((), "all lines"), np.flatnonzero(shape == 0)
+
+    def _pair_blocks(self, *pair: int) -> Iterator[tuple[str, Ints]]:
+        column, shape = self.expansion.column, self.expansion.shape
+        left, right = (np.flatnonzero((column == x) & (shape != 4))[:PAIRED] for x in pair)
+        block = np.stack(np.meshgrid(left, right), axis=-1).reshape(-1, 2)
+        plain = np.isin(shape[block], (0, 3)).all(axis=1)
+        yield from (
+            (n, block[rows]) for n, rows in (("pair", plain), ("twist", ~plain)) if rows.any()
+        )
+
+    @cached_property
+    def groups(self) -> dict[Group, Ints]:
+        """Each group's coefficients."""
+        width = self.contrasts.shape[1]
+        choices = {j: np.array([j]) for j in range(width)}
+        if self.actions > 2:
+            choices[EVERY_ACTION] = np.arange(1, self.actions + 1)
+        return {
+            Group(columns, shape, name): (block[:, None] * width + contrasts).ravel()
+            for (columns, shape), block in self._blocks.items()
+            for name, contrasts in choices.items()
+        }
+
+    @cached_property
+    def members(self) -> sparse.csr_array:
+        """Which coefficients are in which group (group, coefficient)."""
+        cells = np.concatenate(list(self.groups.values()))
+        starts = np.cumsum([0, *map(len, self.groups.values())])
+        return sparse.csr_array((np.ones(len(cells)), cells, starts))
+
+    @cached_property
+    def rivals(self) -> Floats:
+        """For each group, how many of its kind are on offer."""
+        kinds = [(g.shape, min(g.contrast, 1), g.contrast > self.actions) for g in self.groups]
+        counts = Counter(kinds)
+        return np.array([counts[kind] for kind in kinds], dtype=float)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Ints, Floats]]:
+        """For each action, its rows and their terms (row, term)."""
+        rows = [np.flatnonzero((self.action == a) & (self.weight > 0)) for a in range(self.actions)]
+        own = ((r, np.asfortranarray(self.features[r])) for r in rows)
+        return [(r, np.hstack([f, products(f, self.terms[f.shape[1] :])])) for r, f in own]
+
+    @cached_property
+    def _grams(self) -> Floats:
+        rooted = (terms * np.sqrt(self.weight[rows, None]) for rows, terms in self._parts)
+        return np.array([terms.T @ terms for terms in rooted])
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return (np.einsum("att->ta", self._grams) @ self.contrasts**2).ravel()
+
+    def gram(self, chosen: Ints) -> Floats:
+        """The Gram matrix's rows (chosen, coefficient)."""
+        term, contrast = np.divmod(chosen, self.contrasts.shape[1])
+        rows = self._grams[:, term] * self.contrasts[:, contrast, None]
+        return np.tensordot(rows, self.contrasts, (0, 0)).reshape(len(chosen), -1)
+
+    def moments(self, target: Floats) -> Floats:
+        """The weighted products (coefficient,) with a `target` (row,)."""
+        sums = [(self.weight[rows] * target[rows]) @ terms for rows, terms in self._parts]
+        return (np.transpose(sums) @ self.contrasts).ravel()
+
+    def columns(self, chosen: Ints, features: Floats, chances: Floats) -> Floats:
+        """The design matrix (row, chosen) of any `features`, under `chances` (row, action)."""
+        term, contrast = np.divmod(chosen, self.contrasts.shape[1])
+        return products(features, self.terms[term]) * (self.contrasts[:, contrast].T @ chances.T).T
+
+
+def _contrasts(uses: Floats | Ints) -> Floats:
+    """A constant, each action against the rest, and a trend and a bend along their order."""
+    shares, order = uses / max(uses.sum(), 1e-300), np.linspace(-1, 1, len(uses))[:, None]
+    contrasts = np.hstack([np.eye(len(uses)), order, order**2])
+    contrasts = contrasts[:, : {1: 0, 2: 1, 3: 4}.get(len(uses))]
+    return np.hstack([np.ones((len(uses), 1)), contrasts - shares @ contrasts])

@@ -1,0 +1,169 @@
+"""From columns of values to features, and a fitted function of those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from fdbn.common.arrays import Floats, Ints
+
+KNOTS = 24
+LEVELS = 32
+SAMPLE = 20_000
+# A feature is dropped if less than this part of it is new.
+NEW = 0.1
+SHAPES = ("line", "bend", "wiggle", "levels", "empty")
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One column's features: `table` (knot, feature), linear between `knots` and flat beyond.
+
+    The table's last row is for an empty cell. `shapes` (feature,) index `SHAPES`.
+    """
+
+    knots: Floats
+    table: Floats
+    shapes: Ints
+
+    @classmethod
+    def of(cls, values: Floats, ordered: bool) -> "Curve":
+        """Features with mean 0 and variance 1. The ordered ones are orthogonal to each other."""
+        known = values[~np.isnan(values)]
+        knots, counts = np.unique(known, return_counts=True)
+        if not len(knots):
+            return cls(np.zeros(1), np.zeros((2, 0)), np.zeros(0, dtype=int))
+        ranks = (counts.cumsum() - counts / 2) / len(known)
+        smooth, levels = np.zeros((len(knots), 0)), np.zeros((len(knots), 0))
+        if len(knots) > LEVELS and ordered:
+            grid = np.linspace(0, 1, KNOTS // 2 + 1)
+            places = np.r_[
+                np.searchsorted(ranks, grid),
+                np.searchsorted(knots, knots[0] + grid * np.ptp(knots)),
+            ]
+            places = np.unique(places.clip(0, len(knots) - 1))
+            knots, ranks, levels = knots[places], ranks[places], levels[places]
+        elif len(knots) > 2:
+            levels = np.arange(len(knots))[:, None] == np.argsort(-counts, kind="stable")[:LEVELS]
+        if len(knots) > 1:
+            line = (knots - knots[0]) / np.ptp(knots)
+            # Half rank and half value: the crowded middle and the long tails both get their share.
+            smooth = np.column_stack([line, legvander(line + ranks - 1, 7)[:, 1:]])
+            smooth = smooth[:, : 8 if ordered else len(knots) == 2]
+        table = np.column_stack([smooth, levels]).astype(float)
+        shapes = np.r_[np.array([0, 1, 1, 1, 2, 2, 2, 2])[: smooth.shape[1]], [3] * levels.shape[1]]
+        sample = known[:: len(known) // SAMPLE + 1]
+        return cls(knots, np.vstack([table, 0 * table[0]]), shapes.astype(int))._standardised(
+            np.r_[sample, knots[[0, -1]]], 1 - len(known) / len(values)
+        )
+
+    def _standardised(self, sample: Floats, empty: float) -> "Curve":
+        features, table = self(sample), self.table[:-1].copy()
+        kept: list[int] = []
+        table -= features.mean(axis=0)
+        features -= features.mean(axis=0)
+        for k, shape in enumerate(self.shapes):
+            before, earlier = features[:, k].std(), kept if shape < 3 else []
+            overlap = features[:, earlier].T @ features[:, k] / len(sample)
+            for array in (features, table):
+                array[:, k] -= array[:, earlier] @ overlap
+            if (spread := features[:, k].std()) > NEW * before:
+                features[:, k], table[:, k] = features[:, k] / spread, table[:, k] / spread
+                kept = [*kept, k]
+        table, shapes = np.vstack([table[:, kept], np.zeros(len(kept))]), self.shapes[kept]
+        if empty:
+            gap = (np.arange(len(table)) == len(table) - 1) / (empty * (1 - empty)) ** 0.5
+            table, shapes = np.column_stack([table, gap]), np.r_[shapes, 4]
+        return Curve(self.knots, table, shapes)
+
+    def __call__(self, values: Floats) -> Floats:
+        """The features (row, feature)."""
+        place = np.interp(values, self.knots, np.arange(len(self.knots)))
+        place[np.isnan(values)] = len(self.knots)
+        low = place.astype(int)
+        slopes = np.diff(self.table, axis=0, append=self.table[-1:])
+        return self.table[low] + (place - low)[:, None] * slopes[low]
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """A constant, then the features of each column's curve."""
+
+    curves: tuple[Curve, ...]
+
+    @classmethod
+    def of(cls, values: Floats, ordered: Sequence[bool]) -> "Expansion":
+        """For `values` (row, column), NaN where empty. A column that is not `ordered` has codes."""
+        return cls(tuple(map(Curve.of, values.T, ordered)))
+
+    @cached_property
+    def column(self) -> Ints:
+        """Each feature's column, and -1 for the constant."""
+        return np.repeat(
+            np.arange(-1, len(self.curves)), [1, *(len(c.shapes) for c in self.curves)]
+        )
+
+    @cached_property
+    def shape(self) -> Ints:
+        return np.concatenate([[-1], *(curve.shapes for curve in self.curves)]).astype(int)
+
+    def __call__(self, values: Floats, needed: Ints | None = None) -> Floats:
+        """The features (row, feature). Columns with none of the `needed` ones are left at 0."""
+        features = np.zeros((len(values), len(self.column)), order="F")
+        features[:, 0] = 1
+        for x in np.unique(self.column if needed is None else self.column[needed]):
+            if x >= 0:
+                features[:, self.column == x] = self.curves[x](values[:, x])
+        return features
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A sum over the products of the features in `terms` (term, 2), by action.
+
+    `weights` is (term, action). `errors` (term, action, draw) are draws of the weights' error.
+    """
+
+    terms: Ints
+    weights: Floats
+    errors: Floats
+
+    @classmethod
+    def mean(cls, surfaces: Sequence["Surface"]) -> "Surface":
+        """The average of fits to overlapping data, taken to be no surer than one of them."""
+        terms, place = np.unique(
+            np.vstack([s.terms for s in surfaces]), axis=0, return_inverse=True
+        )
+        summing = np.eye(len(terms))[place.ravel()].T
+        weights = summing @ np.vstack([s.weights for s in surfaces]) / len(surfaces)
+        errors = np.tensordot(summing, np.vstack([s.errors for s in surfaces]), 1)
+        return cls(terms, weights, errors / len(surfaces) ** 0.5)
+
+    def by_action(self) -> "Surface":
+        """The terms that differ between actions."""
+        rows = np.ptp(self.weights, axis=1) > 0
+        return Surface(self.terms[rows], self.weights[rows], self.errors[rows])
+
+    def __call__(self, features: Floats) -> Floats:
+        """The values (row, action)."""
+        return products(features, self.terms) @ self.weights
+
+    def spread(self, features: Floats, mix: Floats | None = None) -> Floats:
+        """The standard error (row, action) of the values, or of their lead over the `mix`'s."""
+        terms, squares = (
+            products(features, self.terms),
+            np.zeros((len(features), self.errors.shape[1])),
+        )
+        for draw in np.moveaxis(self.errors, 2, 0):
+            error = terms @ draw
+            squares += (
+                error if mix is None else error - np.einsum("ra,ra->r", error, mix)[:, None]
+            ) ** 2
+        return np.sqrt(squares / self.errors.shape[2])
+
+
+def products(features: Floats, terms: Ints) -> Floats:
+    """The values (row, term) of `terms` (term, 2)."""
+    return features[:, terms[:, 0]] * features[:, terms[:, 1]]
