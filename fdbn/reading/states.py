@@ -6,22 +6,30 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.errors import InputError, listing
+from fdbn.errors import listing
+from fdbn.log import Clock
 from fdbn.policy import Policy
 from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.numbers import parse
 from fdbn.reading.tables.sources import Source, load_table
 from fdbn.reading.variables import encode, labels_of, lookup
+from fdbn.situations import Situations
 from fdbn.space import MISSING, Space
 
 
-def _state_columns(source: Source, space: Space) -> list[Column]:
-    table = load_table(source, "the table of states", space.names, aligned=True)
-    found = table.pick(space.names)
+def _state_columns(source: Source, space: Space, clock: Clock | None = None) -> list[Column]:
+    """The variables' columns and, with a `clock`, the step's."""
+    names = [*space.names, *([clock.name] if clock else [])]
+    table = load_table(source, "the table of states", names, aligned=True)
+    found = table.pick(names)
     for name in space.names:
         if name not in found:
             raise table.lacks(name, f"It needs every state variable: {listing(space.names, 25)}.")
+    if clock and clock.name not in found:
+        fix = f"The policy depends on the time left. The first step is {clock.first:g}."
+        raise table.lacks(clock.name, fix)
     table.others(list(found.values()))
-    return list(found.values())
+    return [found[name] for name in names]
 
 
 def read_states(source: Source, space: Space) -> Ints:
@@ -48,57 +56,25 @@ class Answer:
 
 
 def probabilities(policy: Policy, source: Source) -> pd.DataFrame:
-    index = source.index if isinstance(source, pd.DataFrame) else None
-    return pd.DataFrame(answer(policy, source).chances, columns=list(policy.actions), index=index)
+    table = policy.frame(answer(policy, source).chances)
+    return table.set_axis(source.index) if isinstance(source, pd.DataFrame) else table
 
 
 def answer(policy: Policy, source: Source) -> Answer:
-    """What a policy does in a table of states.
-
-    With an empty cell or a value never seen, the state goes to the policy's `otherwise`, the
-    baseline, which can answer if it does not depend on that variable.
-    """
-    space = policy.space
-    columns = _state_columns(source, space)
-    parts = [c.spread(lookup(c, v), MISSING) for c, v in zip(columns, space.variables, strict=True)]
-    codes = np.stack(parts, axis=1)
-    chances = np.zeros((len(codes), len(policy.actions)))
-    waiting = np.arange(len(codes))
-    current: Policy | None = policy
-    while current is not None and len(waiting):
-        needed = list(current.depends_on())
-        able = waiting[(codes[waiting][:, needed] != MISSING).all(axis=1)]
-        # A gap that is left does not matter to this policy, so any value serves.
-        states = codes[able].clip(0)
-        covered = current.covers(states)
-        if covered.any():
-            chances[able[covered]] = current(states[covered])
-        waiting = np.setdiff1d(waiting, able[covered], assume_unique=True)
-        current = current.otherwise
-    if len(waiting):
-        raise _no_answer(space, columns, codes[waiting[0]], waiting[0], needed)
-    origin, incomplete = columns[0].origin, (codes == MISSING).any(axis=1)
-    origin.count(
-        incomplete.sum(), "state", "Followed the baseline in {} with an empty or new value."
-    )
-    return Answer(columns, chances, origin.notes)
-
-
-def _no_answer(
-    space: Space, columns: list[Column], state: Ints, row: int, needed: list[int]
-) -> InputError:
-    where = columns[0].origin.at(row)
-    gaps = [place for place in needed if state[place] == MISSING]
-    if not gaps:
-        return InputError(
-            f"{where}: the policy has no row for {space.describe(state)}, where the log never "
-            "acts. Add that state to the baseline, or act there as you did before."
-        )
-    column, variable = columns[gaps[0]], space.variables[gaps[0]]
-    values = "a number" if variable.edges is not None else f"one of: {listing(variable.labels)}"
-    cell = column.cell(row)
-    problem = f"the log never showed the value {cell!r}" if cell else "the cell is empty"
-    return InputError(
-        f"{where}, column {column.name!r}: {problem}, and the baseline is not known there. "
-        f"Act there as you did before, or give {values}."
-    )
+    """What a policy does in a table of states. Where it cannot say, today's practice decides."""
+    space, clock = policy.space, policy.clock
+    columns = _state_columns(source, space, clock)
+    pairs = list(zip(columns, space.variables, strict=False))
+    codes = np.stack([c.spread(lookup(c, v), MISSING) for c, v in pairs], axis=1)
+    values = space.values(codes, {})
+    for x, (column, variable) in enumerate(pairs):
+        if variable.numbers is not None:
+            raw = column.spread(parse(column), np.nan)
+            values[:, x] = np.where(np.isfinite(raw), raw, values[:, x])
+    time = np.zeros(len(codes), dtype=int)
+    if clock:
+        steps = (columns[-1].spread(parse(columns[-1]), np.nan) - clock.first) / clock.stride
+        time = np.where(np.abs(steps) < 2**31, steps.round(), -1).astype(int)
+    origin, unknown = columns[0].origin, np.isnan(values).any(axis=1) | (time < 0)
+    origin.count(unknown.sum(), "state", "Found {} with an empty cell or a new value.")
+    return Answer(columns, policy.at(Situations(codes, values, time)), origin.notes)

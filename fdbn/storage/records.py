@@ -93,6 +93,6 @@ def load_policy(path: str | PathLike[str], records: Mapping[str, str]) -> Policy
         policy = built[-1]
         # Parts that do not fit each other should fail here, under this file's name.
         chances = policy(np.zeros((1, len(policy.space)), dtype=CODE))
-        if chances.shape != (1, len(policy.actions)) or not np.isclose(chances.sum(), 1):
+        if chances.shape != (1, len(policy.actions)) or not 0 <= chances.sum() < 1 + 1e-6:
             raise ValueError("expected probabilities")
     return policy

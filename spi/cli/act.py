@@ -26,9 +26,10 @@ def act(folder: Path, states: Path, /) -> None:
 
     policy = load_policy(folder)
     found = answer(policy, states)
-    table = pd.concat([found.states(), pd.DataFrame(found.chances)], axis=1)
+    table = pd.concat([found.states(), policy.frame(found.chances)], axis=1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # The output is a file, whatever the locale.
-    write_csv(table.set_axis([*policy.space.names, *policy.actions], axis=1), sys.stdout)
+    names = [*policy.space.names, *([policy.clock.name] if policy.clock else [])]
+    write_csv(table.set_axis([*names, *table.columns[len(names) :]], axis=1), sys.stdout)
     for note in found.notes:
         print(f"fdbn: {note}", file=sys.stderr)

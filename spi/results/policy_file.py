@@ -4,7 +4,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from fdbn import limits
 from fdbn.errors import InputError
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
@@ -17,6 +16,8 @@ ROWS, BASELINE = "policy-rows.fdbn", "baseline.fdbn"
 # The only things that a file can ask to have built.
 RECORDS = {
     "table": "fdbn.policy:TablePolicy",
+    "timed": "fdbn.policy:TimedPolicy",
+    "clock": "fdbn.log:Clock",
     "rewards": "fdbn.rewards:Rewards",
     "term": "fdbn.rewards:Term",
     "support": "spi.constraints:GivenSupport",
@@ -32,7 +33,7 @@ RECORDS = {
 
 def write_policy(policy: Policy, folder: Path) -> None:
     records.save_policy(policy, folder / POLICY, RECORDS)
-    if policy.space.size <= limits.LISTED_STATES:
+    if policy.listable:
         write_csv(policy.table(), folder / TABLE)
 
 
