@@ -41,7 +41,7 @@ CONFOUNDED = {
     "follow-up": "domains.everyday.confounded:FollowUp",
 }
 SIMULATED = EVERYDAY | AWKWARD | CONFOUNDED
-DOMAINS = FACTORED | SIMULATED
+DOMAINS = FACTORED | SIMULATED | {"curves": "domains.curves:Curves"}
 
 
 def make(name: str, **options: Any) -> Any:

@@ -23,7 +23,7 @@ def study(
     Parameters
     ----------
     study
-        A TOML file, or a built-in study: safe-improvement, lse-rmax or literal-line-9.
+        A TOML file, or a built-in study: structure, safe-improvement, lse-rmax or literal-line-9.
     out
         The folder for results.csv and the figures. Runs that finished there before are reused.
     quick

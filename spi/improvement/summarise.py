@@ -1,5 +1,7 @@
 """The summary that every way of improving ends in. docs/improve.md describes its keys."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fdbn.errors import listing
@@ -45,7 +47,8 @@ def summarise(
         **choices,
     }
     summary["limits"] = _limits(summary)
-    return Result(summary, beliefs.model, policy or beliefs.given, beliefs.baseline, log)
+    model = replace(beliefs.model, rewards=beliefs.learned.rewards)
+    return Result(summary, model, policy or beliefs.given, beliefs.baseline, log)
 
 
 def _termination(beliefs: Beliefs) -> str:

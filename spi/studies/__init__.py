@@ -12,7 +12,7 @@ from fdbn.common.settings import whole
 from fdbn.errors import blaming
 from spi.studies.design import complete, list_runs, read_description
 from spi.studies.execution import execute
-from spi.studies.results import FILES, KIND, Study, tidy
+from spi.studies.results import FILES, KIND, Study, pooled_tallies, tidy
 
 __all__ = ["Study", "study"]
 
@@ -40,7 +40,7 @@ def study(
             check_folder(out, KIND, FILES)
         runs = list_runs(chosen, folder)
     rows, reused = execute(runs, None if out is None else Path(out), jobs, scheduler)
-    result = Study(tidy(runs, rows), chosen, reused)
+    result = Study(tidy(runs, rows), pooled_tallies(runs, rows), chosen, reused)
     if out is not None:
         result.save(out)
     return result

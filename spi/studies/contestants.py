@@ -12,9 +12,9 @@ from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.rewards import Term
 from fdbn.tabular import tabulate
-from spi.methods import make_method, pair_counts
+from spi.methods import make_method, plan_with
 from spi.studies import measures
-from spi.studies.log_sources import Truth
+from spi.studies.log_sources import Parents, Truth
 
 Row = dict[str, Any]
 
@@ -36,11 +36,11 @@ class Offline:
     improving: dict[str, Any] = field(default_factory=dict)
     withheld: tuple[str, ...] = ()
 
-    def make(self, mdp: MDP | None, seed: int) -> Learner:
-        """The learner. One that takes parents and was given none is told the true ones."""
+    def make(self, parents: Parents | None, seed: int) -> Learner:
+        """The learner. One that takes parents and was given none is told `parents`."""
         options: dict[str, Any] = seeded(self.learner, seed)
-        if mdp and "parents" in settings_of(resolve("learner", self.learner, LEARNERS)):
-            options["parents"] = mdp.model.structure()
+        if parents and "parents" in settings_of(resolve("learner", self.learner, LEARNERS)):
+            options["parents"] = parents
         return make_learner(self.learner, **options | self.options)
 
     def needs_improve(self, learner: Learner) -> bool:
@@ -76,21 +76,15 @@ class Offline:
 
     def plan(self, model: Model, truth: Truth) -> Floats:
         """The method's policy (true state, action) in the learned model."""
-        mdp, states = truth.mdp, truth.mdp.tabular.states
-        rewards = mdp.rewards
+        mdp, rewards = truth.mdp, truth.mdp.rewards
         if self.absorbing:
             unknown = 1.0 - model.known(mdp.space.states()).T
             rewards = replace(
                 rewards, ends=(*rewards.ends, Term(tuple(range(len(mdp.space))), unknown))
             )
-        plan = make_method(self.method or "spibb", **self.method_options).plan(
-            tabulate(model, rewards, mdp.starts, states),
-            truth.baseline,
-            model.known(states),
-            pair_counts(model, states),
-            truth.discount,
-        )
-        return plan.policy
+        method = make_method(self.method or "spibb", **self.method_options)
+        problem = tabulate(model, rewards, mdp.starts, mdp.tabular.states)
+        return plan_with(method, model, problem, truth.baseline, truth.discount).policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +117,7 @@ class Online:
             if run.regret is not None:
                 row["regret"] = float(run.regret[:step].sum())
             if isinstance(model := models[step], Model):
-                row |= measures.structure(model, mdp.model)
+                row |= measures.structure(model, mdp.model.structure())
                 row["known_share"] = measures.known_share(model, run.state[:step])
             rows.append(row)
         return rows

@@ -20,7 +20,7 @@ from fdbn.tabular import cost
 from spi.studies import entries
 from spi.studies.contestants import Offline, Online
 from spi.studies.fingerprint import Parcel
-from spi.studies.log_sources import Domain, Recording
+from spi.studies.log_sources import Domain, Recording, true_parents
 from spi.studies.runs import Run
 
 BUILT_IN = Path(__file__).parent / "built_in"
@@ -158,7 +158,7 @@ def _on(entry: dict[str, Any], domain: str, domains: list[str]) -> dict[str, Any
     )
 
 
-def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | None:
+def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | Process | None:
     if isinstance(arena, Recording):
         if settings["agents"]:
             raise InputError("Agents cannot act in a log. Put them in a study of their own.")
@@ -170,7 +170,7 @@ def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | N
             raise InputError("Agents cannot act in an everyday world. Give them a factored domain.")
         cells = mdp.cells(settings["episodes"][-1])
         limits.require(cells, LOG_CELLS, "cells in the largest log", "Use fewer episodes.")
-        return None
+        return mdp
     if settings["learners"]:
         cells = settings["episodes"][-1] * mdp.horizon * (2 * len(mdp.space) + 5)
         limits.require(cells, LOG_CELLS, "cells in the largest log", "Use fewer episodes.")
@@ -183,16 +183,16 @@ def _check_arena(arena: Domain | Recording, settings: dict[str, Any]) -> MDP | N
 
 
 def _check_contestant(
-    contestant: Offline | Online, arena: Domain | Recording, mdp: MDP | None
+    contestant: Offline | Online, arena: Domain | Recording, mdp: MDP | Process | None
 ) -> None:
     if isinstance(contestant, Online):
-        if mdp:
+        if isinstance(mdp, MDP):
             contestant.run(mdp, (1,), seed=0)
         return
-    learner = contestant.make(mdp, seed=0)
+    learner = contestant.make(true_parents(mdp), seed=0)
     if isinstance(arena, Recording):
         learner.start(arena.log.space, arena.log.actions)
-    elif mdp:
+    elif isinstance(mdp, MDP):
         learner.start(mdp.space, mdp.actions)
     if contestant.needs_improve(learner):
         if contestant.absorbing:

@@ -90,7 +90,7 @@ def read_arena(entry: dict[str, Any], folder: Path) -> Domain | Recording:
         )
     else:
         takes = settings_of(resolve("domain", str(entry["name"]), domains.DOMAINS))
-        everyday = entry["name"] in domains.SIMULATED
+        everyday = entry["name"] not in domains.FACTORED
         check_keys(entry, ("name", *takes, *(("label",) if everyday else common)))
         world = Domain(entry["name"], {name: entry[name] for name in takes if name in entry})
     if "horizon" in entry:

@@ -18,6 +18,13 @@ from fdbn.space import MISSING
 
 EACH_REPETITION = "repetition"
 HARM = 0.02
+Parents = dict[str, dict[str, list[str]]]
+
+
+def true_parents(world: MDP | Process | None) -> Parents | None:
+    """The world's `{action: {variable: [parent, ...]}}`, if it has networks."""
+    structure = getattr(getattr(world, "model", world), "structure", None)
+    return structure() if structure else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,17 @@
 """What a study measures of a model and of a policy."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.cpd import CPD
 from fdbn.log import Log
-from fdbn.model import Model
+from fdbn.model import Model, arc_chances
 from fdbn.space import MISSING
 from spi.planning import gap_closed
-from spi.studies.log_sources import Truth
+from spi.studies.log_sources import Parents, Truth
 
 # Each measure's column, with its name on a figure.
 MEASURES = {
@@ -16,6 +20,8 @@ MEASURES = {
     "harm": "share of runs that do harm",
     "missing_parents": "missing parents",
     "extra_parents": "extra parents",
+    "wrong_parents": "wrong parents",
+    "arc_brier": "Brier score of the arc probabilities",
     "right_share": "share of factors with the true parents",
     "known_share": "share of known pairs",
     "log_likelihood": "held-out log-likelihood per transition",
@@ -27,23 +33,47 @@ MEASURES = {
 COUNTED_STATES = 2**16
 
 
-def structure(model: Model, truth: Model) -> dict[str, float]:
+def structure(model: Model, truth: Parents) -> dict[str, float]:
     """Parents in the previous slice against the true ones, summed over actions and variables.
 
     Where several candidates are still in play, each counts for an equal share. A learner that
     weighs its candidates by a posterior is judged on the one that it chose.
     """
-    n, errors = len(truth.space), []
-    for cpds, true_cpds in zip(model.cpds, truth.cpds, strict=True):
-        for cpd, true_cpd in zip(cpds, true_cpds, strict=True):
-            true = {slot for slot in true_cpd.parents if slot < n}
-            playing = cpd.candidates if cpd.candidates and cpd.arcs is None else [cpd.parents]
-            sets = [{slot for slot in parents if slot < n} for parents in playing]
-            errors.append(
-                np.mean([(len(true - s), len(s - true), s == true) for s in sets], axis=0)
-            )
+    n, errors = len(model.space), []
+    for cpd, true in _factors(model, truth):
+        playing = cpd.candidates if cpd.candidates and cpd.arcs is None else [cpd.parents]
+        sets = [{slot for slot in parents if slot < n} for parents in playing]
+        errors.append(np.mean([(len(true - s), len(s - true), s == true) for s in sets], axis=0))
     missing, extra, right = np.sum(errors, axis=0).tolist()
-    return {"missing_parents": missing, "extra_parents": extra, "right_share": right / len(errors)}
+    return {
+        "missing_parents": missing,
+        "extra_parents": extra,
+        "wrong_parents": missing + extra,
+        "right_share": right / len(errors),
+    }
+
+
+def calibration(model: Model, truth: Parents) -> dict[str, Any]:
+    """The Brier score of the probabilities of arcs from the previous slice, and their `tally`.
+
+    For each tenth of probability, the tally has the arcs, their probabilities' sum, and the true.
+    """
+    n, factors = len(model.space), list(_factors(model, truth))
+    given = np.concatenate([arc_chances(model.space, cpd)[:n] for cpd, _ in factors])
+    true = np.concatenate([np.isin(range(n), list(parents)) for _, parents in factors])
+    tenth = np.minimum(given * 10, 9).astype(int)
+    tally = [np.bincount(tenth, weights, 10).tolist() for weights in (None, given, true)]
+    return {"arc_brier": float(np.mean((given - true) ** 2)), "tally": tally}
+
+
+def _factors(model: Model, truth: Parents) -> Iterator[tuple[CPD, set[int]]]:
+    """Each action's CPDs, with their true parents in the previous slice."""
+    for action, cpds in zip(model.actions, model.cpds, strict=True):
+        for name, cpd in zip(model.variables, cpds, strict=True):
+            yield (
+                cpd,
+                {x for x, other in enumerate(model.variables) if other in truth[action][name]},
+            )
 
 
 def known_share(model: Model, logged: Ints) -> float:

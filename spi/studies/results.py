@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 KIND = "study"
 SETTING = ["domain", "algorithm", "episodes", "steps"]
 COLUMNS = [*SETTING, "repetition", "seed", "transitions", "verdict", *MEASURES, "error"]
-FILES = ("results.csv", "summary.csv", "study.json", *(f"{name}.png" for name in MEASURES))
+FIGURES = (*MEASURES, "calibration")
+FILES = (
+    "results.csv",
+    "summary.csv",
+    "calibration.csv",
+    "study.json",
+    *(f"{name}.png" for name in FIGURES),
+)
 
 
 def tidy(runs: list[Run], rows: dict[str, list[Row]]) -> pd.DataFrame:
@@ -38,11 +45,30 @@ def tidy(runs: list[Run], rows: dict[str, list[Row]]) -> pd.DataFrame:
     return table.astype(dict.fromkeys(MEASURES, float) | whole).round({"seconds": 4})
 
 
+def pooled_tallies(runs: list[Run], rows: dict[str, list[Row]]) -> pd.DataFrame:
+    """For each tenth of probability: the arcs of all runs, its mean, and the true share."""
+    tenths = pd.DataFrame(
+        [
+            (run.domain, run.algorithm, tenth / 10, *counts)
+            for run in runs
+            for tenth, counts in enumerate(zip(*rows[run.key][0].get("tally", ()), strict=True))
+        ],
+        columns=["domain", "algorithm", "from", "arcs", "probability", "true_share"],
+    )
+    table = tenths.groupby(["domain", "algorithm", "from"], sort=False).sum().query("arcs > 0")
+    means = {name: table[name] / table["arcs"] for name in ("probability", "true_share")}
+    return table.assign(**means).reset_index()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
-    """`table` is the content of results.csv. `reused` counts the runs that were already done."""
+    """`table` is the content of results.csv, and `calibration` that of calibration.csv.
+
+    `reused` counts the runs that were already done.
+    """
 
     table: pd.DataFrame
+    calibration: pd.DataFrame
     settings: dict[str, Any]
     reused: int = 0
 
@@ -62,18 +88,23 @@ class Study:
 
     def figures(self) -> dict[str, "Figure"]:
         """One figure for each measure that the study has."""
-        from spi.studies.figures import draw
+        from spi.studies.figures import draw, draw_calibration
 
         summary = self.summary()
-        return {name: draw(summary, name) for name in summary["measure"].unique()}
+        figures = {name: draw(summary, name) for name in summary["measure"].unique()}
+        if len(self.calibration):
+            figures["calibration"] = draw_calibration(self.calibration, summary)
+        return figures
 
     def save(self, out: str | PathLike[str]) -> None:
-        """Write results.csv, summary.csv, study.json and the figures, in place of earlier ones."""
+        """Write the tables, study.json and the figures, in place of earlier ones."""
         record = {"version": 1, "settings": self.settings, "versions": versions()}
         text = json.dumps(record, indent=2, ensure_ascii=False, default=_named, skipkeys=True)
         with replacing_folder(out, KIND, FILES) as draft:
             write_csv(self.table, draft / "results.csv")
             write_csv(self.summary(), draft / "summary.csv")
+            if len(self.calibration):
+                write_csv(self.calibration, draft / "calibration.csv")
             (draft / "study.json").write_text(f"{text}\n", encoding="utf-8")
             for name, figure in self.figures().items():
                 figure.savefig(draft / f"{name}.png", dpi=110)
@@ -87,8 +118,8 @@ class Study:
                 "regret",
                 "reward",
                 "gap_closed",
+                "wrong_parents",
                 "log_likelihood",
-                "missing_parents",
                 "seconds",
             )
             name = next(name for name in ranked if name in set(rows["measure"]))

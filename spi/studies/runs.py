@@ -16,10 +16,12 @@ from fdbn.model import Model
 from spi.studies import measures
 from spi.studies.contestants import Offline, Online, Row
 from spi.studies.fingerprint import Parcel, digest, versions
-from spi.studies.log_sources import Recording, Truth
+from spi.studies.log_sources import Parents, Recording, Truth, true_parents
 from spi.studies.simulated import SimulatedTruth
 
 KEPT_WORLDS = 4
+# Episodes by which a model of a domain is scored, when no policy is.
+HELD_OUT = 40
 # A Dask worker has threads, but the thread limit, the CPU clock and the cache are the process's.
 _LOCK = threading.Lock()
 _WORLDS: dict[tuple[str, int, float], Truth | SimulatedTruth | Recording] = {}
@@ -115,9 +117,22 @@ class _Batch:
         run, size = self.run, self.run.episodes or 0
         if isinstance(self.arena, Recording):
             return self.arena.split(size, run.seed_for("held out"), run.seed)
-        if isinstance(self.arena, SimulatedTruth):
+        if isinstance(self.arena, Truth):
+            mdp = self.arena.mdp
+            held_out = None if run.plan else mdp.simulate(HELD_OUT, run.seed_for("held out"))
+            return mdp.simulate(size, run.seed), held_out
+        if run.plan:
             return self.arena.world.simulate(size, run.seed), None
-        return self.arena.mdp.simulate(size, run.seed), None
+        # Read as one, so that both have the same bins.
+        log = self.arena.world.simulate(size + HELD_OUT, run.seed)
+        tested = log.first.cumsum() > size
+        return log.take(~tested), log.take(tested)
+
+    @cached_property
+    def parents(self) -> Parents | None:
+        if isinstance(self.arena, Recording):
+            return None
+        return true_parents(self.arena.mdp if isinstance(self.arena, Truth) else self.arena.world)
 
     def measure(self, run: Run) -> list[Row]:
         contestant = run.contestant.open()
@@ -129,7 +144,7 @@ class _Batch:
     def _offline(self, run: Run, contestant: Offline, truth: Truth | None) -> Row:
         log, held_out = self.logs
         seed = run.seed_for(run.episodes, "learner")
-        learner = contestant.make(truth.mdp if truth else None, seed)
+        learner = contestant.make(self.parents, seed)
         row: dict[str, Any] = {"transitions": len(log)}
         policy, start = None, time.process_time()
         if isinstance(self.arena, SimulatedTruth) and run.plan:
@@ -147,10 +162,11 @@ class _Batch:
                 policy, row["verdict"] = contestant.plan(model, truth), "unverified"
         row["seconds"] = time.process_time() - start
         row["known_share"] = measures.known_share(model, log.state)
-        if truth:
-            row |= measures.structure(model, truth.mdp.model)
-            if policy is not None:
-                row |= measures.performance(policy, truth)
+        if self.parents:
+            row |= measures.structure(model, self.parents)
+            row |= measures.calibration(model, self.parents)
+        if truth and policy is not None:
+            row |= measures.performance(policy, truth)
         if held_out is not None:
             row["log_likelihood"] = measures.log_likelihood(model, held_out, len(log))
         return row
