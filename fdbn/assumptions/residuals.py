@@ -7,13 +7,13 @@ multiplied over strata it is an e-value: it passes 1/p with probability at most 
 exact for the true model, and approximate for one fitted to the same transitions.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.model import Model
 from fdbn.space import MISSING
 
@@ -108,15 +108,35 @@ class Residuals:
         return errors, variances, contexts
 
 
-def strata(labels: Ints) -> Iterator[Ints]:
-    """The rows of each of the commonest labels. A negative label is none."""
+def strata(labels: Ints) -> Ints:
+    """Each row's place among the commonest labels, or −1. A negative label is none."""
     sizes = np.bincount(labels + 1, minlength=1)
     sizes[0] = 0
-    common = np.argsort(-sizes, kind="stable")[: min(STRATA, (sizes >= SMALLEST_STRATUM).sum())]
-    rank = np.full(len(sizes), len(common), dtype=np.uint8)
+    large = np.flatnonzero(sizes >= SMALLEST_STRATUM)
+    common = large[np.argsort(-sizes[large], kind="stable")[:STRATA]]
+    rank = np.full(len(sizes), -1)
     rank[common] = np.arange(len(common))
-    order = np.argsort(rank[labels + 1], kind="stable")
-    yield from np.split(order, sizes[common].cumsum())[:-1]
+    return rank[labels + 1]
+
+
+@kernel
+def _add_products(
+    errors: Floats,
+    variances: Floats,
+    others: Floats,
+    squares: Floats,
+    stratum: Ints,
+    totals: Floats,
+) -> None:
+    """Add Σ r·z and 3·V to `totals` (2, stratum, error, other)."""
+    for row in range(len(stratum)):
+        place = np.uint64(stratum[row])
+        for i in range(np.uint64(errors.shape[1] if stratum[row] >= 0 else 0)):
+            error, twice = errors[row, i], variances[row, i] + variances[row, i]
+            for j in range(np.uint64(others.shape[1])):
+                product = error * others[row, j]
+                totals[0, place, i, j] += product
+                totals[1, place, i, j] += product * product + twice * squares[row, j]
 
 
 def association(
@@ -127,13 +147,10 @@ def association(
     The link may differ between the strata that `labels` give. `squares` is the expected square of
     `others`.
     """
-    parts = list(strata(labels))
-    sums, spreads = np.zeros((2, len(parts), errors.shape[1], others.shape[1]))
-    for i, rows in enumerate(parts):
-        left, right = errors.take(rows, axis=0), others.take(rows, axis=0)
-        sums[i] = left.T @ right
-        expected = variances.take(rows, axis=0).T @ squares.take(rows, axis=0)
-        spreads[i] = ((left * left).T @ (right * right) + 2 * expected) / 3
+    stratum = strata(labels)
+    totals = np.zeros((2, stratum.max(initial=-1) + 1, errors.shape[1], others.shape[1]))
+    _add_products(*map(np.ascontiguousarray, (errors, variances, others, squares)), stratum, totals)
+    sums, spreads = totals[0], totals[1] / 3
     scale = 1 + BET_VARIANCE * spreads
     each = (BET_VARIANCE * sums**2 / scale - np.log(scale)) / 2
     # Half of the stake is kept back in each stratum, so those with no link cost little.

@@ -109,3 +109,16 @@ def test_a_cost_that_arrives_a_step_late_is_found():
     [finding] = learned(late).check(late)
     assert finding["variables"] == ["action"]
     assert finding["effect"] > 1
+
+
+def test_a_constant_added_to_every_reward_moves_only_the_level():
+    log = domains.make("sysadmin", machines=4).simulate(10, 0)
+    noisy = log.reward + np.random.default_rng(0).normal(size=len(log))
+    found = []
+    for offset in (0, 300_000):
+        learner = RewardLearner(log.space, log.actions)
+        learner.update(replace(log, reward=noisy + offset))
+        drawn = learner.draw(np.random.default_rng(0)).paid(log.space, log.slots, log.action)
+        found.append((learner.drivers(), drawn - offset))
+    assert found[0][0] == found[1][0] != []
+    assert found[1][1] == pytest.approx(found[0][1], abs=1e-6)

@@ -139,18 +139,11 @@ def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additi
 
 def _promising(evidence: Evidence, group: int, fit: Additive) -> list[int]:
     """The further parents that go with the fit's errors most, by a score test."""
-    prior, variable = evidence.prior, evidence.variable
-    chance, scores = fit.centre(fit.weights)[:, 1], {}
-    for slot in prior.free:
-        size, wider = prior.sizes[slot], fit.mask | 1 << slot
-        if wider == fit.mask or size > MOST_VALUES or len(chance) * size > MOST_ROWS:
-            continue
-        if prior[wider] > -np.inf and slot != variable:
-            earlier = evidence.space.count(parent for parent in fit.parents if parent < slot)
-            counts = np.zeros((earlier, size, len(chance) // earlier, 2))
-            counts.put(*evidence.counts(group, wider))
-            seen, expected = counts[..., 0] + counts[..., 1], chance.reshape(earlier, 1, -1)
-            errors = (counts[..., 1] - seen * expected).sum(axis=(0, 2))
-            variances = (seen * expected * (1 - expected)).sum(axis=(0, 2))
-            scores[slot] = (errors**2 / (variances + 1)).sum() - size
-    return sorted(scores, key=scores.__getitem__, reverse=True)[:TRIED]
+    chance, slots = fit.centre(fit.weights)[:, 1], evidence.prior.further(fit.mask)
+    largest = min(MOST_VALUES, MOST_ROWS // len(chance))
+    slots = slots[(evidence.prior.sizes[slots] <= largest) & (slots != evidence.variable)]
+    counts, first = evidence.counts_by_slot(group, fit.mask, slots)
+    seen = counts[..., 0] + counts[..., 1]
+    errors, variances = counts[..., 1].sum(axis=1) - seen @ chance, seen @ (chance * (1 - chance))
+    scores = np.add.reduceat(errors**2 / (variances + 1) - 1, first)
+    return slots[np.argsort(-scores, kind="stable")[:TRIED]].tolist()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cache
-from random import Random
 from typing import Any
 
 import networkx as nx
@@ -84,9 +83,8 @@ class Bayes(Learner):
         """
         seen = len(self._data)
         if self._drawn and self._drawn_at < seen < GROWTH * self._searched_at:
-            steps = Random(int(rng.integers(2**62)))
             self._drawn = [
-                old.advanced(self._evidence(x, old.evidence.prior.allowed), steps)
+                old.advanced(self._evidence(x, old.evidence.prior.allowed), rng)
                 for x, old in enumerate(self._drawn)
             ]
         else:
@@ -134,7 +132,7 @@ class Bayes(Learner):
     def _fit(self, variable: int, peers: int) -> VariablePosterior:
         n = len(self.space)
         evidence = self._evidence(variable, (1 << n) - 1 | peers << n)
-        return VariablePosterior.fit(evidence, Random(self.seed * n + variable))
+        return VariablePosterior.fit(evidence, np.random.default_rng(self.seed * n + variable))
 
     def _evidence(self, variable: int, allowed: int) -> Evidence:
         n, required = len(self.space), self._constraints.required[variable]

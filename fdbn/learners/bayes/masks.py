@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
 from fdbn.common.arrays import Ints
+
+# Each group of actions, and its parents.
+Structure: TypeAlias = dict[int, int]
 
 
 def mask_of(items: Iterable[int]) -> int:

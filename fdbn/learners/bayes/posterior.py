@@ -1,8 +1,8 @@
 """One variable's posterior: its most probable structure, a sample of others, and their tables."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
-from random import Random
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,17 @@ from fdbn.assumptions.residuals import spaced_rows
 from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD, Doubt
 from fdbn.learners.bayes.additive import Additives, additive_rival
-from fdbn.learners.bayes.chain import sweep
-from fdbn.learners.bayes.evidence import Evidence, Structure
-from fdbn.learners.bayes.masks import mask_of, members
+from fdbn.learners.bayes.chain import sample
+from fdbn.learners.bayes.evidence import Evidence
+from fdbn.learners.bayes.masks import Structure, mask_of, member_array, members
 from fdbn.learners.bayes.rows import Rows
-from fdbn.learners.bayes.search import TIE, climb, polish, search
-from fdbn.learners.bayes.splits import Splits
+from fdbn.learners.bayes.search import climb, polish, search
+from fdbn.learners.bayes.sets import from_bytes
+from fdbn.learners.bayes.splits import Splits, possible_splits
 
 SWEEPS = 64
-FEWEST_SWEEPS = 2
+# Beside the likely parents, a sweep offers about this many slots.
+OFFERED = 10
 # The chain stops early once it has visited this many rows, or made this many passes over them.
 CHAIN_WORK = 1e8
 CHAIN_PASSES = 20
@@ -39,42 +41,41 @@ class VariablePosterior:
     """`best` is the most probable structure found, and `samples` the chain's states."""
 
     def __init__(
-        self, evidence: Evidence, best: Structure, samples: list[Structure], alone: list[int]
+        self, evidence: Evidence, best: Structure, samples: list[Structure], alone: Structure
     ) -> None:
         self.evidence, self.best, self.samples, self.alone = evidence, best, samples, alone
         self._rows: dict[tuple[int, int], Rows] = {}
-        self._splits: dict[tuple[int, int], Splits] = {}
+        self._splits: dict[tuple[int, int], Splits | None] = {}
         # The best structure's groups for which an additive form beats the full table.
         self._additive: dict[int, Additives] = {}
 
     @classmethod
-    def fit(cls, evidence: Evidence, rng: Random) -> "VariablePosterior":
-        data = evidence.data
+    def fit(cls, evidence: Evidence, rng: np.random.Generator) -> "VariablePosterior":
+        data, scorer = evidence.data, evidence.scorer(rng)
         if len(data) > 2 * SEARCH_ROWS:
-            part = data.take(spaced_rows(data.starts, SEARCH_ROWS))
-            best, alone = search(Evidence(part, evidence.prior, evidence.gaps), rng)
-            alone = [climb(evidence, 1 << action, own) for action, own in enumerate(alone)]
-            best = polish(evidence, best, alone)
+            rows = data.take(spaced_rows(data.starts, SEARCH_ROWS))
+            part = Evidence(rows, evidence.prior, evidence.gaps)
+            found, alone = search(part, part.scorer(rng))
+            for action, own in alone.items():
+                alone[action] = mask_of(climb(scorer, member_array(action), member_array(own), 0.0))
+            found = polish(evidence, scorer, found, alone)
         else:
-            best, alone = search(evidence, rng)
-        budget = evidence.work + max(CHAIN_WORK, CHAIN_PASSES * len(data))
-        samples: list[Structure] = []
-        structure = found = best
-        while len(samples) < FEWEST_SWEEPS or (len(samples) < SWEEPS and evidence.work < budget):
-            structure = sweep(evidence, structure, alone, rng)
-            samples.append(structure)
-            if evidence.odds(structure, best) > TIE:
-                best = structure
-        best = best if best is found else polish(evidence, best, alone)
+            found, alone = search(evidence, scorer)
+        work = float(max(CHAIN_WORK, CHAIN_PASSES * len(data)))
+        start = evidence.packed(found), evidence.packed(alone)
+        *samples, best = from_bytes(sample(scorer, *start, SWEEPS, work, OFFERED), len(alone))
+        best = best if best == found else polish(evidence, scorer, best, alone)
         posterior = cls(evidence, best, samples, alone)
         for group, parents in best.items() if len(data) < ADDITIVE_UP_TO else ():
             if rival := additive_rival(evidence, group, parents):
                 posterior._additive[group] = rival
         return posterior
 
-    def advanced(self, evidence: Evidence, rng: Random) -> "VariablePosterior":
+    def advanced(self, evidence: Evidence, rng: np.random.Generator) -> "VariablePosterior":
         """The chain carried one sweep further, on a few more transitions."""
-        structure = sweep(evidence, self.samples[-1], self.alone, rng)
+        start = evidence.packed(self.samples[-1]), evidence.packed(self.alone)
+        swept = sample(evidence.scorer(rng), *start, 1, 0.0, len(evidence.prior.free))
+        structure = from_bytes(swept, len(self.alone))[0]
         return VariablePosterior(evidence, structure, [structure], self.alone)
 
     def rows(self, group: int, parents: int) -> Rows:
@@ -84,9 +85,8 @@ class VariablePosterior:
 
     def draw(self, rng: np.random.Generator) -> dict[int, CPD]:
         """A CPD for each group of one sampled structure."""
-        sample = self.samples[int(rng.random() * len(self.samples))]
         cpds = {}
-        for group, parents in sample.items():
+        for group, parents in self.samples[int(rng.random() * len(self.samples))].items():
             if rivals := [fit for other, fit in self._additive.items() if _covers(group, other)]:
                 drawn = rivals[0].draw(rng)
             elif splits := self._split(group, parents):
@@ -104,10 +104,8 @@ class VariablePosterior:
             if group in self._additive:
                 fit = self._additive[group].fits[0]
                 parents, table = fit.mask, fit.mean()
-            elif splits := self._split(group, parents):
-                for split, chance in splits.arcs().items():
-                    if chance > SPLIT_SHOWN:
-                        parents, table = split.parents, splits.mean(split)
+            elif (splits := self._split(group, parents)) and splits.arcs.max() > SPLIT_SHOWN:
+                parents, table = splits.mean(int(splits.arcs.argmax()))
             rows = self.rows(group, parents)
             cpds[group] = CPD(rows.variable, rows.parents, table, rows.counts)
         return cpds
@@ -123,13 +121,12 @@ class VariablePosterior:
             known = spread + 0.5 / (seen + 1) <= KNOWN_WITHIN
             if likeliest:
                 np.divide(counts, seen[:, None], out=table, where=seen[:, None] > 0)
-            shares = self._parent_shares(group)
-            likely = [members(p) for p in shares if shares[p] >= CANDIDATE_SHARE]
+            likely, arcs = self._rivals(group)
             cpds[group] = replace(
                 cpd,
                 doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA),
-                candidates=tuple(dict.fromkeys([cpd.parents, *likely])),
-                arcs=self._arcs(shares),
+                candidates=tuple(dict.fromkeys([cpd.parents, *map(members, likely)])),
+                arcs=arcs,
             )
         return cpds
 
@@ -154,31 +151,31 @@ class VariablePosterior:
             )
             if not (settled and parents and SPLIT_FROM <= self.evidence.rows(group) < SEARCH_ROWS):
                 return None
-            self._splits[key] = Splits(self.evidence, group, parents, self.rows(*key))
+            self._splits[key] = possible_splits(self.evidence, group, parents, self.rows(*key))
         return self._splits[key]
 
-    def _parent_shares(self, group: int) -> dict[int, float]:
-        """Each parent set's posterior probability for an action of `group`, largest first."""
-        if rival := self._additive.get(group):
-            return {rival.fits[i].mask: float(rival.shares[i]) for i in np.argsort(-rival.shares)}
+    def _rivals(self, group: int) -> tuple[list[int], Floats]:
+        """For an action of `group`: the likely parent sets, best first, and each slot's chance."""
         shares: defaultdict[int, float] = defaultdict(float)
-        for sample in self.samples:
-            for other, parents in sample.items():
+        best, splits = self.best[group], None
+        if rival := self._additive.get(group):
+            shares.update(zip((fit.mask for fit in rival.fits), rival.shares, strict=True))
+        else:
+            splits, each = self._split(group, best), 1 / group.bit_count() / len(self.samples)
+            for (other, parents), count in Counter(chain(*map(dict.items, self.samples))).items():
                 if group & other:
-                    shares[parents] += (group & other).bit_count() / group.bit_count()
-        best = self.best[group]
-        splits, whole = self._split(group, best), shares[best]
-        for split, chance in splits.arcs().items() if splits else ():
-            shares[split.parents] += whole * chance
-            shares[best] -= whole * chance
-        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
-        return {parents: shares[parents] / len(self.samples) for parents in ranked}
-
-    def _arcs(self, shares: dict[int, float]) -> Floats:
+                    shares[parents] += count * (group & other).bit_count() * each
         arcs = np.zeros(2 * len(self.evidence.space))
         for parents, share in shares.items():
-            arcs[list(members(parents))] += share
-        return arcs.round(12)
+            arcs[member_array(parents)] += share
+        if splits:
+            further = shares[best] * splits.arcs
+            arcs[splits.slots] += further
+            shares[best] -= further.sum()
+            for place in np.flatnonzero(further > CANDIDATE_SHARE / 10):
+                shares[best | 1 << int(splits.slots[place])] += further[place]
+        ranked = sorted(shares, key=shares.__getitem__, reverse=True)
+        return [parents for parents in ranked if shares[parents] >= CANDIDATE_SHARE], arcs.round(12)
 
 
 def _covers(group: int, other: int) -> bool:

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from random import Random
 
 import numpy as np
 
-from fdbn.common.arrays import Floats
-from fdbn.learners.bayes.masks import mask_of, members
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
+from fdbn.learners.bayes.masks import member_array
 from fdbn.learners.bayes.transitions import CountingLayout
 
 TABULATED_COUNTS = 2048
@@ -20,6 +20,8 @@ TABLE_ROWS = 2**10
 TABLE_CELLS = 2**21
 # Comparisons lose the rows in which a parent is empty, so such a parent must earn its place.
 GAP_COST = 2
+# What a slot is to a variable.
+REQUIRED, OWN, OTHER = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,44 +60,54 @@ class ParentPrior(dict[int, float]):
     """
 
     def __init__(self, data: CountingLayout, variable: int, required: int, allowed: int) -> None:
-        self.space, self.variable, self.required = data.space, variable, required
-        self.allowed, self.observed = allowed, data.observed
-        self.free = [
-            slot
-            for slot in members(allowed & ~required)
-            if self.observed[slot] > 0 and self.space.count([slot]) > 1
-        ]
-        self.others = [slot for slot in self.free if slot != variable]
-        self.most_rows = min(
-            max(TABLE_ROWS, len(data)), TABLE_CELLS // self.space.sizes[self.variable]
-        )
-        self.sizes = self.space.sizes * 2
-        self._scale = (1 - SIZE_DECAY) / (1 - SIZE_DECAY ** (len(self.others) + 1))
-        self._scale /= 2 if variable in self.free else 1
+        self.variable, self.required, self.allowed = variable, required, allowed
+        self.sizes = data.sizes
+        slots = member_array(allowed & ~required)
+        self.free = slots[(data.observed[slots] > 0) & (self.sizes[slots] > 1)]
+        self.others = self.free[self.free != variable]
+        self.most_rows = min(max(TABLE_ROWS, len(data)), TABLE_CELLS // int(self.sizes[variable]))
+        self.gap_costs = np.zeros(len(self.sizes))
+        self.gap_costs[self.free] = -GAP_COST * np.log(data.observed[self.free])
+        self.roles = np.full(len(self.sizes), OTHER)
+        self.roles[variable], self.roles[member_array(required)] = OWN, REQUIRED
+        self.by_size = _by_size(len(self.others)) - math.log(1 + len(self.free) - len(self.others))
 
     def __missing__(self, parents: int) -> float:
-        chosen = members(parents & ~self.required)
-        score = self.log_chance(parents) - sum(map(self.gap_cost, chosen))
-        if chosen and parents.bit_count() > 1 and self.rows(parents) > self.most_rows:
-            score = -math.inf
-        self[parents] = score
-        return score
-
-    def gap_cost(self, slot: int) -> float:
-        return -GAP_COST * math.log(self.observed[slot])
+        settings = self.sizes, self.roles, self.gap_costs, self.by_size, self.most_rows
+        self[parents] = log_prior(member_array(parents), *settings)
+        return self[parents]
 
     def rows(self, parents: int) -> int:
-        return math.prod(map(self.sizes.__getitem__, members(parents)))
+        return math.prod(self.sizes[member_array(parents)].tolist())
 
-    def log_chance(self, parents: int) -> float:
-        """The log probability that `draw` returns `parents`."""
-        size = (parents & ~self.required & ~(1 << self.variable)).bit_count()
-        sets = math.comb(len(self.others), size)
-        return math.log(self._scale) + size * math.log(SIZE_DECAY) - math.log(sets)
+    def further(self, parents: int) -> Ints:
+        """The slots that may be added to `parents`."""
+        outside = np.ones(len(self.sizes), dtype=bool)
+        outside[member_array(parents)] = False
+        if parents:
+            outside &= self.sizes <= self.most_rows // self.rows(parents)
+        return self.free[outside[self.free]]
 
-    def draw(self, rng: Random) -> int:
-        """A set from the prior as it is before tables' sizes and empty cells are considered."""
-        # A geometric number stays geometric when it wraps around.
-        size = int(math.log(1 - rng.random(), SIZE_DECAY)) % (len(self.others) + 1)
-        own = len(self.free) > len(self.others) and rng.random() < 0.5
-        return self.required | own << self.variable | mask_of(rng.sample(self.others, size))
+
+@lru_cache(maxsize=64)
+def _by_size(others: int) -> Floats:
+    """The log probability of one set of each size, among `others` slots."""
+    scale = (1 - SIZE_DECAY) / (1 - SIZE_DECAY ** (others + 1))
+    sets = np.array([math.log(math.comb(others, size)) for size in range(others + 1)])
+    return math.log(scale) + np.arange(others + 1) * math.log(SIZE_DECAY) - sets
+
+
+@kernel
+def log_prior(
+    parents: Ints, sizes: Ints, roles: Ints, gap_costs: Floats, by_size: Floats, most_rows: int
+) -> float:
+    rows, cost, chosen, others = 1.0, 0.0, 0, 0
+    for i in range(len(parents)):
+        slot = parents[i]
+        rows *= sizes[slot]
+        cost += gap_costs[slot]
+        chosen += roles[slot] != REQUIRED
+        others += roles[slot] == OTHER
+    if chosen and len(parents) > 1 and rows > most_rows:
+        return -math.inf
+    return by_size[others] - cost

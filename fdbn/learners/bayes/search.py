@@ -1,141 +1,197 @@
 """The search for one variable's most probable structure, which lists no more sets than it must."""
 
-from itertools import combinations
-from random import Random
+import math
 
-from fdbn.learners.bayes.evidence import CALL, Evidence, Structure
-from fdbn.learners.bayes.masks import members
+from fdbn.common.arrays import Ints
+from fdbn.common.compiled import inner, kernel
+from fdbn.learners.bayes.evidence import Evidence
+from fdbn.learners.bayes.masks import Structure, mask_of, member_array
+from fdbn.learners.bayes.scores import CALL, TIE, Scorer, below, gain, odds, packed_odds, rows_of
+from fdbn.learners.bayes.sets import (
+    Seating,
+    from_bytes,
+    has,
+    minus,
+    pack,
+    toggled,
+    union,
+    unpack,
+    without,
+)
 
-# A gain this small is rounding, or a tie between parents that are copies.
-TIE = 1e-7
 # Comparisons on different rows can go round in a circle, so every loop has an end.
 ROUNDS = 4
+STEPS = 64
 PROBES = 200
 ROWS_PER_PROBED_ROW = 3
+# No probes are made if their chance of holding a given pair of slots is below this.
+HOPELESS = 0.02
 SWAP_WORK = 2e7
 
 
-def climb(evidence: Evidence, group: int, parents: int, swaps: bool = False) -> int:
-    """Add, drop or swap the parent that gains most, until none does."""
-    free, gain = evidence.prior.free, evidence.gain
-    visited = {parents}
-    while True:
-        best, most = parents, TIE
-        for slot in free:
-            if (more := gain(group, parents ^ 1 << slot, parents)) > most:
-                best, most = parents ^ 1 << slot, more
-        inside = members(parents & ~evidence.prior.required)
-        work = len(inside) * len(free) * (CALL + evidence.rows(group))
-        if best == parents and swaps and work < SWAP_WORK:
-            for swapped in (parents ^ 1 << i | 1 << j for i in inside for j in free):
-                if (more := gain(group, swapped, parents)) > most:
-                    best, most = swapped, more
-        if best in visited:
-            return parents
-        visited.add(parents := best)
+def search(evidence: Evidence, s: Scorer) -> tuple[Structure, Structure]:
+    """The best structure found, and the one in which each action is alone with its best parents."""
 
+    def explored(group: int, parents: int) -> int:
+        seen = int(evidence.counts(group, evidence.prior.required)[1].sum())
+        return mask_of(explore(s, member_array(group), member_array(parents), seen).tolist())
 
-def explore(evidence: Evidence, group: int, parents: int, rng: Random) -> int:
-    """Climb, and then look for parents that only matter together, as in a parity.
-
-    Any set that holds them all has telling rows. So probe with random sets as large as the data can
-    fill, and prune the best of them.
-    """
-    prior = evidence.prior
-    parents = climb(evidence, group, parents)
-    seen = int(evidence.counts(group, prior.required)[1].sum())
-    room = min(seen // ROWS_PER_PROBED_ROW, prior.most_rows)
-    probes = set()
-    for attempt in range(min(PROBES, 2 + seen // 40, len(prior.free) ** 2 // 4 + 1)):
-        probe = prior.required if attempt % 2 else parents
-        rows = prior.rows(probe)
-        for slot in rng.sample(prior.free, len(prior.free)):
-            if not probe >> slot & 1 and rows * prior.sizes[slot] <= room:
-                probe, rows = probe | 1 << slot, rows * prior.sizes[slot]
-        probes.add(probe)
-        if probe.bit_count() >= len(prior.free) + prior.required.bit_count():
-            break
-    probe = best = max(sorted(probes), key=lambda probe: evidence.gain(group, probe, parents))
-    while inside := members(probe & ~prior.required):
-        smaller = [probe ^ 1 << slot for slot in inside]
-        probe = max(zip([evidence.gain(group, s, probe) for s in smaller], smaller, strict=True))[1]
-        if not probe & ~parents:
-            break
-        if evidence.gain(group, probe, best) > 0:
-            best = probe
-    if evidence.gain(group, best, parents) > TIE or best.bit_count() <= parents.bit_count() + 3:
-        best = climb(evidence, group, best)
-    return best if evidence.gain(group, best, parents) > TIE else parents
-
-
-def search(evidence: Evidence, rng: Random) -> tuple[Structure, list[int]]:
-    """The best structure found, and the best parents for each action taken alone."""
-    actions = range(evidence.data.actions)
-    everyone = (1 << len(actions)) - 1
-    pooled = explore(evidence, everyone, evidence.prior.required, rng)
-    alone = [explore(evidence, 1 << action, pooled, rng) for action in actions]
-
-    # Start once from a single group, and once by seating the actions one at a time.
-    seated: Structure = {}
-    for action in sorted(actions, key=lambda action: -evidence.rows(1 << action)):
-        seated = _seat(evidence, seated | {1 << action: alone[action]}, action, alone[action])
-    best, other = polish(evidence, seated, alone), polish(evidence, {everyone: pooled}, alone)
-    if evidence.odds(other, best) > TIE:
+    actions = [1 << action for action in range(evidence.data.actions)]
+    everyone = sum(actions)
+    pooled = explored(everyone, evidence.prior.required)
+    alone = {
+        action: explored(action, pooled) for action in sorted(actions, key=evidence.rows)[::-1]
+    }
+    # Start once by seating the actions one at a time, and once from a single group.
+    best, other = (polish(evidence, s, start, alone) for start in ({}, {everyone: pooled}))
+    if best != other and packed_odds(s, evidence.packed(other), evidence.packed(best)) > TIE:
         best = other
-    for group in best:
-        if group != everyone and group.bit_count() > 1:
-            best[group] = explore(evidence, group, best[group], rng)
-    return polish(evidence, best, alone), alone
+    wider = {
+        group: explored(group, parents) if group != everyone and group not in alone else parents
+        for group, parents in best.items()
+    }
+    return (best if wider == best else polish(evidence, s, wider, alone)), alone
 
 
-def polish(evidence: Evidence, structure: Structure, alone: list[int]) -> Structure:
+def polish(evidence: Evidence, s: Scorer, structure: Structure, alone: Structure) -> Structure:
     """Move actions, merge groups and change parents while the posterior rises."""
+    packed = evidence.packed(alone)
     for _ in range(ROUNDS):
         before = structure
-        for action, parents in enumerate(alone):
-            structure = _seat(evidence, structure, action, parents)
-        structure = {g: climb(evidence, g, p, swaps=True) for g, p in structure.items()}
-        structure = _merge(evidence, structure)
+        (structure,) = from_bytes(_round(s, evidence.packed(before), packed), len(alone))
         if structure == before:
             break
     return structure
 
 
-def without(structure: Structure, action: int) -> tuple[Structure, int, int]:
-    """The structure less one action, the rest of that action's group, and its parents."""
-    group = next(group for group in structure if group >> action & 1)
-    rest, left = dict(structure), group ^ 1 << action
-    parents = rest.pop(group)
-    if left:
-        rest[left] = parents
-    return rest, left, parents
+@kernel
+def climb(s: Scorer, group: Ints, parents: Ints, swap_work: float) -> Ints:
+    """Add or drop the parent that gains most, until none does. Swap too, if it costs little."""
+    for _ in range(STEPS):
+        best, most, inside = parents, TIE, minus(parents, s.required)
+        work = len(inside) * len(s.free) * (CALL + rows_of(s, group))
+        for out in range(-1, len(inside) if work < swap_work else 0):
+            rest = parents if out < 0 else toggled(parents, inside[out])
+            for slot in s.free:
+                changed = toggled(rest, slot)
+                more = gain(s, group, changed, parents)
+                if more > most:
+                    best, most = changed, more
+            if out < 0 and most > TIE:
+                break
+        if most == TIE:
+            break
+        parents = best
+    return parents
 
 
-def _seat(evidence: Evidence, structure: Structure, action: int, own: int) -> Structure:
-    """Move one action to the group where it fits best, or to a new one with the parents `own`."""
-    rest, left, parents = without(structure, action)
-    bit, here = 1 << action, {left | 1 << action: parents}
-    stays = {left: parents} if left else {}
-    best, most = structure, TIE
-    if (gain := evidence.odds(stays | {bit: own}, here)) > most:
-        best, most = rest | {bit: own}, gain
-    for group, theirs in rest.items():
-        for joint in () if group == left else {theirs, theirs | own}:
-            if (gain := evidence.odds(stays | {group | bit: joint}, here | {group: theirs})) > most:
-                others = {g: p for g, p in rest.items() if g != group}
-                best, most = others | {group | bit: joint}, gain
+@kernel
+def explore(s: Scorer, group: Ints, parents: Ints, seen: int) -> Ints:
+    """Climb, and then look for parents that only matter together, as in a parity.
+
+    Any set that holds them all has telling rows. So probe with random sets as large as the `seen`
+    transitions can fill, and prune the best of them.
+    """
+    parents = climb(s, group, parents, 0.0)
+    room, slots = min(seen // ROWS_PER_PROBED_ROW, s.most_rows), len(s.free)
+    attempts = min(min(PROBES, 2 + seen // 40), slots * slots // 4 + 1)
+    if attempts * math.log2(room + 1) ** 2 < HOPELESS * slots * slots:
+        return parents
+    probe = best = _best_probe(s, group, parents, room, attempts)
+    while len(probe) > len(s.required):
+        pruned, most = probe, -math.inf
+        for slot in minus(probe, s.required):
+            smaller = toggled(probe, slot)
+            more = gain(s, group, smaller, probe)
+            if more >= most:
+                pruned, most = smaller, more
+        probe = pruned
+        if not len(minus(probe, parents)):
+            break
+        if gain(s, group, probe, best) > 0:
+            best = probe
+    if gain(s, group, best, parents) > TIE or len(best) <= len(parents) + 3:
+        best = climb(s, group, best, 0.0)
+    return best if gain(s, group, best, parents) > TIE else parents
+
+
+@inner
+def _best_probe(s: Scorer, group: Ints, parents: Ints, room: int, attempts: int) -> Ints:
+    best, most, order = parents, -math.inf, s.free.copy()
+    for attempt in range(attempts):
+        probe, rows = s.required if attempt % 2 else parents, 1
+        for slot in probe:
+            rows *= s.sizes[slot]
+        for place in range(len(order)):
+            if 2 * rows > room:
+                break
+            other = place + below(s, len(order) - place)
+            order[place], order[other] = order[other], order[place]
+            slot = order[place]
+            if not has(probe, slot) and rows * s.sizes[slot] <= room:
+                probe, rows = toggled(probe, slot), rows * s.sizes[slot]
+        more = gain(s, group, probe, parents)
+        if more > most:
+            best, most = probe, more
+        if len(probe) >= len(order) + len(s.required):
+            break
     return best
 
 
-def _merge(evidence: Evidence, structure: Structure) -> Structure:
+@kernel
+def _round(s: Scorer, packed: Ints, alone: Ints) -> Ints:
+    """Seat every action, climb in every group, and merge. An empty seating is filled as it goes."""
+    actions = len(s.starts) - 1
+    seating = unpack(packed, actions)
+    empty = not len(seating)
+    for single, own in unpack(alone, actions):
+        if empty:
+            seating.append((single, own))
+        seating = _seat(s, seating, single, own)
+    for place, (group, parents) in enumerate(seating):
+        seating[place] = group, climb(s, group, parents, SWAP_WORK)
+    return pack([_merged(s, seating)], actions, len(s.sizes))
+
+
+@inner
+def _seat(s: Scorer, seating: Seating, single: Ints, own: Ints) -> Seating:
+    """Move one action to the group where it fits best, or to a new one with the parents `own`."""
+    others, left, parents = without(seating, single[0])
+    here = union(left, single), parents
+    others.append((single[:0], own))
+    chosen, joined, most = -1, here, TIE
+    for place, (group, theirs) in enumerate(others):
+        for joint in (theirs, union(theirs, own)):
+            seat = union(group, single), joint
+            more = odds(s, [(left, parents), seat], [here, (group, theirs)])
+            if more > most:
+                chosen, joined, most = place, seat, more
+    if chosen < 0:
+        return seating
+    others[chosen] = joined
+    others.append((left, parents))
+    return [seat for seat in others if len(seat[0])]
+
+
+@inner
+def _merged(s: Scorer, seating: Seating) -> Seating:
     """Join each pair of groups that is better as one."""
-    structure = dict(structure)
-    for (one, ours), (other, theirs) in combinations(list(structure.items()), 2):
-        if one in structure and other in structure:
-            apart, both = {one: ours, other: theirs}, one | other
-            options = sorted({ours, theirs, ours | theirs, ours & theirs})
-            gain, parents = max((evidence.odds({both: p}, apart), p) for p in options)
-            if gain > TIE:
-                del structure[one], structure[other]
-                structure[both] = parents
-    return structure
+    for second in range(len(seating)):
+        for first in range(second):
+            (one, ours), (other, theirs) = seating[first], seating[second]
+            if len(one) and len(other):
+                apart, both, most = [(one, ours), (other, theirs)], union(one, other), TIE
+                for parents in (
+                    ours,
+                    theirs,
+                    union(ours, theirs),
+                    minus(ours, minus(ours, theirs)),
+                ):
+                    more = odds(s, [(both, parents)], apart)
+                    if more > most:
+                        seating[first], seating[second], most = (
+                            (both, parents),
+                            (one[:0], ours),
+                            more,
+                        )
+    return [seat for seat in seating if len(seat[0])]

@@ -4,12 +4,10 @@ As an ordinary parent it would have to pay for learning every row again. Here ea
 ignores it, or is split by it into rows of their own, so it pays only where it matters.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import gammaln
 
-from fdbn.common.arrays import Floats
+from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import members
 from fdbn.learners.bayes.rows import Rows, dirichlet
@@ -20,83 +18,64 @@ SPLIT = 0.25
 MOST_CELLS = 2**14
 
 
-@dataclass(frozen=True, eq=False)
-class Split:
-    """The table's rows as split by `slot`: the posterior `shapes` (row, slot's value, value).
+class Splits:
+    """The posterior over which of `slots`, if any, splits some of the rows of `base`.
 
-    `chances` (row,) are the rows' probabilities of being split, given that `slot` is the one.
+    `arcs` is each one's probability of splitting at least one row.
     """
 
-    slot: int
-    parents: int
-    shapes: Floats
-    chances: Floats
-    log_odds: float
+    def __init__(
+        self, evidence: Evidence, group: int, parents: int, base: Rows, slots: Ints
+    ) -> None:
+        self.base, self.parents, self.slots = base, parents, slots
+        counts, first = evidence.counts_by_slot(group, parents, slots)
+        pseudo = base.pseudo_counts()
+        self._shapes, self._first = counts + pseudo, np.append(first, len(counts))
+        empty = _log_beta(pseudo)
+        apart = np.add.reduceat(_log_beta(self._shapes) - empty, first)
+        together = _log_beta(np.add.reduceat(counts, first) + pseudo) - empty
+        odds = apart - together + np.log(SPLIT)
+        either = np.logaddexp(odds, np.log(1 - SPLIT))
+        # Each row's probability of being split (slot, row), given that the slot is the one.
+        self._chances = np.exp(odds - either)
+        log_odds = either.sum(axis=1) - evidence.prior.gap_costs[slots] + np.log(ODDS / len(slots))
+        weights = np.exp(log_odds - np.logaddexp.reduce(log_odds, initial=0))
+        self._cumulative = weights.cumsum()
+        self.arcs = weights * (1 - np.prod(1 - self._chances, axis=1))
 
-
-class Splits:
-    """The posterior over which slot, if any, splits some of the rows of `base`."""
-
-    def __init__(self, evidence: Evidence, group: int, parents: int, base: Rows) -> None:
-        self.base, prior = base, evidence.prior
-        cells = base.shape[0] * base.shape[1]
-        slots = [
-            slot
-            for slot in prior.free
-            if not parents >> slot & 1
-            and cells * prior.sizes[slot] <= MOST_CELLS
-            and prior[parents | 1 << slot] > -np.inf
-        ]
-        self.splits: list[Split] = []
-        if slots:
-            pseudo = base.pseudo_counts()
-            self.splits = [self._split(evidence, group, parents, slot, pseudo) for slot in slots]
-        odds = np.array([*(s.log_odds + np.log(ODDS / len(slots)) for s in self.splits), 0.0])
-        self.weights = np.exp(odds - np.logaddexp.reduce(odds))
-
-    def arcs(self) -> dict[Split, float]:
-        """Each slot's probability of splitting at least one row."""
-        pairs = zip(self.splits, self.weights, strict=False)
-        return {split: weight * (1 - np.prod(1 - split.chances)) for split, weight in pairs}
-
-    def mean(self, split: Split) -> Floats:
-        own = split.shapes / split.shapes.sum(axis=2, keepdims=True)
-        return self._mixed(split, split.chances, own, self.base.mean())
+    def mean(self, place: int) -> tuple[int, Floats]:
+        """The parents' mask and the mean table, if the slot at `place` is the one."""
+        shapes = self._shapes[self._first[place] : self._first[place + 1]]
+        own = shapes / shapes.sum(axis=2, keepdims=True)
+        return self._mixed(place, self._chances[place], own, self.base.mean())
 
     def draw(self, rng: np.random.Generator) -> tuple[tuple[int, ...], Floats]:
         """Parents and a table."""
-        table = self.base.draw(rng)
-        for split in self.splits[self.weights.cumsum().searchsorted(rng.random()) :][:1]:
-            if (chosen := rng.random(len(table)) < split.chances).any():
-                own = dirichlet(split.shapes.reshape(-1, table.shape[1]), rng)
-                table = self._mixed(split, chosen * 1.0, own.reshape(split.shapes.shape), table)
-                return members(split.parents), table
-        return self.base.parents, table
+        parents, table = self.parents, self.base.draw(rng)
+        place = int(self._cumulative.searchsorted(rng.random()))
+        if (
+            place < len(self.slots)
+            and (split := rng.random(len(table)) < self._chances[place]).any()
+        ):
+            shapes = self._shapes[self._first[place] : self._first[place + 1]]
+            own = dirichlet(shapes.reshape(-1, table.shape[1]), rng).reshape(shapes.shape)
+            parents, table = self._mixed(place, split * 1.0, own, table)
+        return members(parents), table
 
-    def _earlier_rows(self, slot: int) -> int:
-        return self.base.space.count(parent for parent in self.base.parents if parent < slot)
-
-    def _mixed(self, split: Split, shares: Floats, own: Floats, table: Floats) -> Floats:
+    def _mixed(self, place: int, shares: Floats, own: Floats, table: Floats) -> tuple[int, Floats]:
         """Split and whole rows blended, with the further parent in its place among the others."""
-        mixed = shares[:, None, None] * own + ((1 - shares)[:, None] * table)[:, None]
-        mixed = mixed.reshape(self._earlier_rows(split.slot), -1, *own.shape[1:])
-        return mixed.swapaxes(1, 2).reshape(-1, table.shape[1])
+        slot = int(self.slots[place])
+        earlier = self.base.space.count(parent for parent in self.base.parents if parent < slot)
+        mixed = shares[:, None] * own + (1 - shares)[:, None] * table
+        mixed = mixed.reshape(len(own), earlier, -1).swapaxes(0, 1)
+        return self.parents | 1 << slot, mixed.reshape(-1, table.shape[1])
 
-    def _split(
-        self, evidence: Evidence, group: int, parents: int, slot: int, pseudo: Floats
-    ) -> Split:
-        (rows, values), size = self.base.shape, evidence.prior.sizes[slot]
-        counts: Floats = np.zeros(
-            (self._earlier_rows(slot), size, rows // self._earlier_rows(slot), values)
-        )
-        counts.put(*evidence.counts(group, parents | 1 << slot))
-        counts = counts.swapaxes(1, 2).reshape(rows, size, values)
-        apart = _log_beta(counts + pseudo[:, None]).sum(axis=1) - (size - 1) * _log_beta(pseudo)
-        odds = apart - _log_beta(counts.sum(axis=1) + pseudo) + np.log(SPLIT)
-        either = np.logaddexp(odds, np.log(1 - SPLIT))
-        shapes = counts + pseudo[:, None]
-        log_odds = float(either.sum()) - evidence.prior.gap_cost(slot)
-        return Split(slot, parents | 1 << slot, shapes, np.exp(odds - either), log_odds)
+
+def possible_splits(evidence: Evidence, group: int, parents: int, base: Rows) -> Splits | None:
+    """The posterior, if any slot could split the table without making it too large."""
+    slots = evidence.prior.further(parents)
+    slots = slots[evidence.prior.sizes[slots] * base.shape[0] * base.shape[1] <= MOST_CELLS]
+    return Splits(evidence, group, parents, base, slots) if len(slots) else None
 
 
 def _log_beta(shapes: Floats) -> Floats:

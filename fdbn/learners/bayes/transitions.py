@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fdbn.common.arrays import Ints
+from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.bayes.masks import mask_of
 from fdbn.log import Log
 from fdbn.space import CODE, MISSING, Space
@@ -83,10 +83,15 @@ class CountingLayout:
         return self.take(rows, weights)
 
     @cached_property
-    def observed(self) -> list[float]:
+    def sizes(self) -> Ints:
+        """How many values each slot has."""
+        return np.array(self.space.sizes * 2)
+
+    @cached_property
+    def observed(self) -> Floats:
         """For each slot, the share of its cells that are not empty."""
         gaps = [np.count_nonzero(column == MISSING) for column in self.columns]
-        return [1 - count / max(len(self), 1) for count in gaps]
+        return 1 - np.array(gaps) / max(len(self), 1)
 
     @cached_property
     def gaps(self) -> int:

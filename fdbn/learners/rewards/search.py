@@ -1,11 +1,14 @@
 """Which tables a target is the sum of: grow them where the residuals point, then prune."""
 
 import math
-from collections.abc import Callable, Iterable
-from itertools import combinations
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, combinations
 
 import numpy as np
 
+from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
+from fdbn.common.progress import track
 from fdbn.learners.rewards.regression import Fit, Sample, Scope
 
 MAX_CELLS = 2**15
@@ -13,20 +16,58 @@ MAX_TABLES = 200
 MAX_ROUNDS = 30
 # Row visits that one sweep over larger scopes may cost.
 SWEEP_BUDGET = 2e8
-_SHARES = np.array([1e-2, 1e-1, 1, 1e1, 1e2, 1e3])[:, None]
+# A new table's variance as a share of the noise's. Each is tried.
+SHARES = (1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 
 
-def promise(fit: Fit, scope: Scope) -> float:
-    """About how much evidence a table over `scope` would add, judged on the residuals alone."""
-    sample = fit.sample
-    cells = sample.cells(scope)
-    count = np.bincount(cells, sample.count)
-    total = np.bincount(cells, sample.count * fit.residual)[count > 0]
-    count = count[count > 0]
+def promise(fit: Fit, scopes: Ints) -> Floats:
+    """About how much evidence a table over each scope would add, judged on the residuals alone.
+
+    `scopes` is (scope, column). One whose table would be too large has −∞.
+    """
+    sample, gains = fit.sample, np.full(len(scopes), -np.inf)
     error = sample.count @ fit.residual**2 + sample.scatter.sum() + 1e-300
-    explained = (total**2 * _SHARES / (1 + count * _SHARES)).sum(axis=1)
-    left = np.maximum(1 - explained / error, 1e-9)
-    return float(np.max(-sample.total * np.log(left) - np.log1p(count * _SHARES).sum(axis=1)) / 2)
+    weighted = np.column_stack([sample.count, sample.count * fit.residual / math.sqrt(error)])
+    columns, sums = np.ascontiguousarray(sample.codes.T), np.zeros((MAX_CELLS, 2))
+    _promise(columns, np.array(sample.sizes), scopes, weighted, sample.total, sums, gains)
+    return gains
+
+
+@kernel
+def _promise(
+    columns: Ints, sizes: Ints, scopes: Ints, weighted: Floats, rows: float, sums: Floats,
+    gains: Floats,
+) -> None:  # fmt: skip
+    cells, terms = np.empty(len(weighted), np.uint32), np.empty((3, len(SHARES)))
+    for s in range(len(scopes)):
+        size = 1
+        for i in range(len(cells)):
+            cells[i] = 0
+        for k in range(scopes.shape[1]):
+            column, values = scopes[s, k], np.uint32(sizes[scopes[s, k]])
+            size *= sizes[column]
+            for i in range(len(cells)):
+                cells[i] = cells[i] * values + columns[column, i]
+        if size > len(sums):
+            continue
+        for i in range(len(cells)):
+            sums[cells[i], 0] += weighted[i, 0]
+            sums[cells[i], 1] += weighted[i, 1]
+        # For each share: the error left, and the price as a product and the logs taken out of it.
+        for h in range(len(SHARES)):
+            terms[0, h], terms[1, h], terms[2, h] = 1.0, 1.0, 0.0
+        for i in range(min(size, len(cells))):
+            cell = i if size <= len(cells) else np.int64(cells[i])
+            count, total = sums[cell, 0], sums[cell, 1]
+            sums[cell, 0] = sums[cell, 1] = 0
+            for h, share in enumerate(SHARES):
+                terms[0, h] -= total * total * share / (1 + count * share)
+                terms[1, h] *= 1 + count * share
+                if terms[1, h] > 1e200:
+                    terms[1, h], terms[2, h] = 1.0, terms[2, h] + math.log(terms[1, h])
+        for h in range(len(SHARES)):
+            price = math.log(terms[1, h]) + terms[2, h]
+            gains[s] = max(gains[s], (-rows * math.log(max(terms[0, h], 1e-9)) - price) / 2)
 
 
 class TableSearch:
@@ -47,7 +88,7 @@ class TableSearch:
         """The best fit found from `scopes`, whose first is the empty scope: the constant."""
         fit = Fit(self.sample, scopes)
         for _ in range(2):  # pruning can uncover a term that a proxy was hiding
-            for _ in range(MAX_ROUNDS):
+            for _ in track(range(MAX_ROUNDS), "Learning the rewards"):
                 grown = None if fit.exact else self.grow(fit)
                 if grown is None:
                     break
@@ -60,26 +101,34 @@ class TableSearch:
 
     def grow(self, fit: Fit) -> Fit | None:
         """A better fit with more tables, trying the simplest additions first."""
-        singles = [(column,) for column in self.columns]
-        wider = [(*scope, column) for scope in fit.scopes for column in self.columns]
-        sweeps: list[Iterable[Scope]] = [singles, wider]
-        for size in (2, 3):
-            if math.comb(len(self.columns), size) * len(self.sample.codes) * size <= SWEEP_BUDGET:
-                sweeps.append(combinations(self.columns, size))
         tried = set(fit.scopes)
-        for sweep in sweeps:
-            fresh = sorted({tuple(sorted(set(scope))) for scope in sweep} - tried)
-            tried.update(fresh)
-            fresh = [scope for scope in fresh if self.sample.size(scope) <= MAX_CELLS]
-            gains = {scope: promise(fit, scope) - self.cost(scope) for scope in fresh}
-            ranked = sorted((s for s in gains if gains[s] > 0), key=lambda s: -gains[s])
+        for sweep in self._sweeps(fit):
+            gains: dict[Scope, float] = {}
+            for scopes in sweep:
+                gain = promise(fit, scopes) - self.cost(tuple(scopes[0]))
+                gains.update(
+                    zip(map(tuple, scopes[gain > 0].tolist()), gain[gain > 0], strict=True)
+                )
+            ranked = sorted(gains.keys() - tried, key=lambda scope: (-gains[scope], scope))
+            tried.update(ranked)
             for batch in (self._apart(ranked, gains), *([scope] for scope in ranked[:3])):
-                scopes = (*fit.scopes, *batch)
-                if batch and len(scopes) <= MAX_TABLES and self.allowed(scopes):
-                    trial = Fit(self.sample, scopes, fit.ratio)
+                grown = (*fit.scopes, *batch)
+                if batch and len(grown) <= MAX_TABLES and self.allowed(grown):
+                    trial = Fit(self.sample, grown, fit.ratio)
                     if self.score(trial) > self.score(fit):
                         return trial
         return None
+
+    def _sweeps(self, fit: Fit) -> Iterator[list[Ints]]:
+        """Single columns, the tables widened by one, pairs and triples, as arrays by size."""
+        columns = self.columns
+        yield [np.array(columns)[:, None]] if columns else []
+        wider = ([sorted({*scope, c}) for c in columns if c not in scope] for scope in fit.scopes)
+        yield [np.array(scopes) for scopes in wider if scopes]
+        for size in (2, 3):
+            if 0 < math.comb(len(columns), size) * len(self.sample.codes) * size <= SWEEP_BUDGET:
+                flat = chain.from_iterable(combinations(columns, size))
+                yield [np.fromiter(flat, np.int64).reshape(-1, size)]
 
     @staticmethod
     def _apart(ranked: list[Scope], gains: dict[Scope, float]) -> list[Scope]:

@@ -4,7 +4,6 @@ import json
 import math
 from collections import Counter
 from dataclasses import replace
-from random import Random
 
 import numpy as np
 import pytest
@@ -16,10 +15,11 @@ import domains
 from fdbn.assumptions import check
 from fdbn.errors import InputError, TooLargeError
 from fdbn.learners.bayes import Bayes
-from fdbn.learners.bayes.chain import sweep
+from fdbn.learners.bayes.chain import sample
 from fdbn.learners.bayes.masks import members
 from fdbn.learners.bayes.priors import SIZE_DECAY, row_priors
 from fdbn.learners.bayes.rows import Rows
+from fdbn.learners.bayes.sets import from_bytes
 from fdbn.log import Log
 from fdbn.space import CODE, MISSING, Space
 
@@ -83,7 +83,8 @@ def test_merged_rows_and_large_counts_score_as_the_closed_form():
     assert evidence.fit(1, 0b10) == pytest.approx(logsumexp(priors.log_weights + cells - rows))
 
 
-def test_the_chain_samples_the_enumerated_posterior():
+@pytest.mark.parametrize("offered", [3, 1])
+def test_the_chain_samples_the_enumerated_posterior(offered):
     rng, state, following = coins(18, 3)
     action = np.arange(18) % 3
     following[:, 0] = state[:, 1] ^ (rng.random(18) < 0.1 + 0.5 * (action == 2))
@@ -103,9 +104,11 @@ def test_the_chain_samples_the_enumerated_posterior():
             total += (mass := math.prod(map(weights.get, parts)))
             exact.update(dict.fromkeys([*parts, *groups], mass))
 
-    evidence, structure, steps, found = learned(log)._evidence(0, 7), {7: 0}, Random(0), Counter()
-    for _ in range(20_000):
-        structure = sweep(evidence, structure, [2, 2, 0], steps)
+    evidence, found = learned(log)._evidence(0, 7), Counter()
+    # From a start that makes the other slots unlikely, they are offered least.
+    start = evidence.packed({7: 0b101}), evidence.packed({1: 2, 2: 2, 4: 0})
+    swept = sample(evidence.scorer(rng), *start, 20_000, np.inf, offered)
+    for structure in from_bytes(swept, 3)[:-1]:
         found.update([*structure.items(), *structure])
     assert max(abs(found[key] / 20_000 - exact[key] / total) for key in exact) < 0.02
 
@@ -148,6 +151,34 @@ def test_a_parity_is_found(n, parents):
     rng, state, following = coins(4000, n)
     following[:, 0] = (state[:, parents].sum(axis=1) + (rng.random(4000) < 0.05)) % 2
     assert learned(log_of(state, following)).model().cpds[0][0].parents == tuple(parents)
+
+
+def test_parents_and_their_copies_are_found_among_many_columns_and_actions():
+    rng, state, following = coins(700, 100)
+    state[:, 99] = state[:, 70]
+    following[:, 0] = state[:, 70] ^ (rng.random(700) < 0.1)
+    action = np.arange(700) % 70
+    following[action == 69, 0] = 1 - state[action == 69, 70]
+    posterior = learned(log_of(state, following, action))._fit(0, 0)
+    cpds = posterior.estimate(likeliest=True)
+    largest = max(cpds, key=int.bit_count)
+    assert largest.bit_count() > 60
+    assert not largest >> 69
+    assert cpds[largest].arcs[[70, 99]].sum() == pytest.approx(1, abs=0.1)
+    assert np.delete(cpds[largest].arcs, [70, 99]).mean() < 0.01
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.sampled_from([3, 130]))
+def test_compiled_odds_are_those_of_the_urn_on_rows_that_both_sides_have(seed, values):
+    rng = np.random.default_rng(seed)
+    state, following = rng.integers(MISSING, 3, size=(2, 40, 3))
+    log = log_of(state, following, rng.integers(2, size=40), [3, 3, values], 2)
+    evidence = learned(log)._evidence(0, 7)
+    whole, prior = log.take((state[:, :3] != MISSING).all(axis=1)), evidence.prior
+    apart = urn(whole, (0,), (0, 1)) + prior[3] + urn(whole, (1,), (2,)) + prior[4]
+    odds = apart - urn(whole, (0, 1), (1,)) - prior[2]
+    assert evidence.odds({1: 3, 2: 4}, {3: 2}) == pytest.approx(odds)
 
 
 def test_the_game_of_life_has_nine_parents():

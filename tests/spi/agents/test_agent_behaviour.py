@@ -70,8 +70,9 @@ def test_termination_and_rewards_of_the_next_state(name, told, reward):
         options = {"min_count": 10, "regular_phases": 1}
     if told != "all":
         options["rewards"] = Rewards(mdp.rewards.terms) if told == "rewards" else None
-    run = spi.explore(mdp, name, 400, **options)
-    assert (run.regret[-100:] > 0).mean() < (0.1 if name == "thompson" else 0.01)
+    # Now and then thompson spends a whole draw on a bold guess.
+    runs = [spi.explore(mdp, name, 400, s, **options) for s in range(1 + (name == "thompson"))]
+    assert min((run.regret[-100:] > 0).mean() for run in runs) < 0.01
 
 
 def test_a_cut_off_is_not_learned_as_an_end():
