@@ -15,13 +15,13 @@ _NUMBER = r"(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)"
 _LABEL = re.compile(f"up to {_NUMBER}|{_NUMBER} to {_NUMBER}|over {_NUMBER}")
 
 
-def quantile_edges(values: Floats, weights: Floats, bins: int) -> tuple[float, ...]:
-    """Round edges that share out `values`, each of which occurs `weights` times, about evenly.
+def quantile_edges(values: Floats, bins: int) -> tuple[float, ...]:
+    """Round edges that share out `values` about evenly.
 
     A value that fills more than its share gets a bin, and the rest are shared out afresh.
     """
-    values, place = np.unique(values, return_inverse=True)
-    below = np.cumsum(np.bincount(place, weights))
+    values, counts = np.unique(values, return_counts=True)
+    below = np.cumsum(counts)
     edges: list[float] = []
     start = 0
     for left in range(bins, 1, -1):

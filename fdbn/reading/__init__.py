@@ -1,8 +1,9 @@
 """Reading logs, and policy, reward, state and parents files.
 
-A source becomes a `Table` of factorised columns (`sources`, `delimited`, `table`). A log's columns
-get their `roles` and its rows their `sequence`. Then `inputs` unites its labels with those of the
-`policies` and `rewards` tables, and only then does anything become codes.
+A source becomes a `Table` of factorised columns (`tables/`). In `log/`, its columns get their
+`roles`, and its rows their `order`, `course` and `sequence`. All that is inferred or asked on the
+way is in `guessing/`. Then `inputs` unites the log's labels with those of the `policies` and
+`rewards` tables, and only then does anything become codes.
 """
 
 from fdbn.reading.inputs import Inputs, read_inputs, read_log, read_policy, read_rewards

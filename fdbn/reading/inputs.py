@@ -11,14 +11,16 @@ from fdbn.errors import InputError, listing, unknown
 from fdbn.labels import label_key
 from fdbn.log import Log
 from fdbn.policy import Policy, TablePolicy
-from fdbn.reading.log.log_table import Listing, LogTable
+from fdbn.reading.log.log_table import LogTable
 from fdbn.reading.log.options import LOG_OPTIONS, ReadingOptions
+from fdbn.reading.log.roles import expected_names
 from fdbn.reading.policies import PolicyTable
 from fdbn.reading.recoding import CodedLog, fits, moved_rewards, translated
 from fdbn.reading.rewards import RewardTable, added
 from fdbn.reading.row_lookup import stray
 from fdbn.reading.tables import minari
-from fdbn.reading.tables.sources import Source
+from fdbn.reading.tables.sources import Source, load_table
+from fdbn.reading.variables import Listing
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING, Space, Variable
 
@@ -29,21 +31,23 @@ _SAMPLED_ROWS = 2000
 
 @dataclass(frozen=True)
 class Inputs:
-    """All three have one space and one order of actions."""
+    """All three have one space and one order of actions. `questions` are for `inspect` alone."""
 
     log: Log
     baseline: Policy | None
     rewards: Rewards | None
+    questions: tuple[str, ...] = ()
 
 
 def read_log(source: Any, **options: Any) -> Log:
-    """Read a log from a path, a DataFrame or a Minari data set.
+    """Read a log from a path, a DataFrame, an Arrow or Polars table, or a Minari data set.
 
-    `state`, `action`, `reward`, `episode`, `step`, `terminated`, `truncated` and `propensity` name
-    columns with other names. The first two take several, and the rest take "none". `bins` is
-    `{"x": 5}` for quantiles, `{"x": [10, 20]}` for edges, or `{"x": None}` to keep every value.
-    `late_reward` says that rewards are recorded one row late, and `missing` lists the words that
-    stand for an empty cell. What was dropped or changed is in the log's `notes`.
+    `state`, `action`, `reward`, `cost`, `outcome`, `episode`, `step`, `terminated`, `truncated`,
+    `propensity` and `count` name columns. The first two take several, and all but the first take
+    "none". `next` is `{"s": "sp"}`. `bins` is `{"x": 5}` for quantiles, `{"x": [10, 20]}` for
+    edges, or `{"x": None}` to keep every value. `wide`, `ends`, `gaps`, `late_reward`, `missing`
+    and `empty_action` are as in docs/logs.md. What was dropped or changed is in the log's `notes`.
+    Where the reading is in doubt, an `InputError` names the option that settles it.
     """
     return read_inputs(source, None, None, **options).log
 
@@ -55,6 +59,18 @@ def read_inputs(
     **options: Any,
 ) -> Inputs:
     """Read a log with its baseline (a table, a `Policy` or "uniform") and reward tables."""
+    inputs = read_with_questions(log, baseline, rewards, options)
+    for question in inputs.questions:
+        raise InputError(question)
+    return inputs
+
+
+def read_with_questions(
+    log: Any,
+    baseline: Source | Policy | None,
+    rewards: RewardSources | None,
+    options: dict[str, Any],
+) -> Inputs:
     draft = _draft(log, options)
     listings: dict[str, Listing] = defaultdict(Listing)
     listed_actions = Listing()
@@ -84,7 +100,7 @@ def read_inputs(
             listings[name].columns.append(column)
         listed_actions.columns += [part.action] if part.action else []
 
-    space, actions = draft.settle(listings, listed_actions)
+    space, actions = draft.settle(listings, listed_actions, bool(given))
     policy = None
     if baseline is not None:
         policy = (
@@ -103,7 +119,7 @@ def read_inputs(
     origins = [part.origin for part in (table, *tables) if part]
     if notes := [f"In {origin.name}: {note}" for origin in origins for note in origin.notes]:
         coded = replace(coded, notes=(*coded.notes, *notes))
-    return Inputs(coded, policy, _sum(parts) if parts else None)
+    return Inputs(coded, policy, _sum(parts) if parts else None, tuple(draft.questions))
 
 
 def read_policy(source: Source | Policy, space: Space, actions: tuple[str, ...]) -> Policy:
@@ -155,9 +171,12 @@ def _draft(log: Any, options: dict[str, Any]) -> LogTable | CodedLog:
         if name not in LOG_OPTIONS:
             raise unknown("option", name, LOG_OPTIONS)
     if not isinstance(log, Log):
-        return LogTable(
-            minari.transitions(log) if minari.is_minari(log) else log, ReadingOptions(**options)
-        )
+        reading = ReadingOptions(**options)
+        if not minari.is_minari(log):
+            return LogTable(load_table(log, "the log", expected_names(reading)), reading)
+        table, roles = minari.transitions(log)
+        unset = {role: name for role, name in roles.items() if options.get(role) is None}
+        return LogTable(table, replace(reading, **unset))
     given = [name for name, value in options.items() if value is not None and value is not False]
     if given:
         raise InputError(f"The log has been read already. Pass {listing(given)} to read_log.")

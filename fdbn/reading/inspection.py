@@ -10,8 +10,9 @@ import pandas as pd
 from fdbn import limits
 from fdbn.errors import listing
 from fdbn.log import Log
-from fdbn.reading.inputs import read_inputs
+from fdbn.reading.inputs import read_with_questions
 from fdbn.reading.tables.column import counted
+from fdbn.rewards import Rewards
 from fdbn.space import MISSING
 
 # Fewer cases than this say little about what follows.
@@ -20,12 +21,16 @@ RARE = 20
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """`values` has a row per variable and value, and `actions` one per action, with counts."""
+    """`values` has a row per variable and value, and `actions` one per action, with counts.
+
+    `questions` are those that stop other commands from reading the log, until a flag answers them.
+    """
 
     log: Log
     values: pd.DataFrame
     actions: pd.DataFrame
     limitations: tuple[str, ...]
+    questions: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         log = self.log
@@ -45,7 +50,9 @@ class Inspection:
                 + ("" if np.isnan(reward) else f", mean reward {reward:.4g}")
                 for action, count, share, reward in self.actions.itertuples()
             ],
-            "What will limit the analysis": list(self.limitations) or ["Nothing stands out."],
+            "What must be settled first": list(self.questions),
+            "What will limit the analysis": list(self.limitations)
+            or ([] if self.questions else ["Nothing stands out."]),
         }
         for title, entries in sections.items():
             if entries:
@@ -61,7 +68,7 @@ def inspect_log(
     source: Any, baseline: Any = None, rewards: Any = None, **options: Any
 ) -> Inspection:
     """Read a log as `spi.improve` would, and describe it. Print the result, or use its tables."""
-    inputs = read_inputs(source, baseline, rewards, **options)
+    inputs = read_with_questions(source, baseline, rewards, options)
     log = inputs.log
     rows = []
     for variable, codes in zip(log.space.variables, log.state.T, strict=True):
@@ -74,8 +81,8 @@ def inspect_log(
         {"count": taken, "share": taken / len(log), "mean_reward": means.to_numpy()},
         index=pd.Index(log.actions, name="action"),
     )
-    limitations = [*_scarce(log, values, actions), *_structural(log, inputs.rewards is not None)]
-    return Inspection(log, values, actions, tuple(limitations))
+    limitations = [*_scarce(log, values, actions), *_structural(log, inputs.rewards)]
+    return Inspection(log, values, actions, tuple(limitations), inputs.questions)
 
 
 def _scarce(log: Log, values: pd.DataFrame, actions: pd.DataFrame) -> list[str]:
@@ -106,15 +113,27 @@ def _scarce(log: Log, values: pd.DataFrame, actions: pd.DataFrame) -> list[str]:
     return found
 
 
-def _structural(log: Log, has_rewards: bool) -> list[str]:
-    found = []
+def _structural(log: Log, tables: Rewards | None) -> list[str]:
+    found, has_rewards = [], tables is not None
     if len(log.actions) == 1:
         found.append("There is only one action, so there is nothing to choose.")
     rewards = log.reward[~np.isnan(log.reward)]
     if not has_rewards and not len(rewards):
-        found.append("There are no rewards. Name their column with --reward, or pass --rewards.")
+        found.append(
+            "There are no rewards. Name their column with --reward or --cost, or pass --rewards."
+        )
     elif not has_rewards and np.ptp(rewards) == 0 and not log.terminated.any():
         found.append("The reward never changes, so no policy is better than another.")
+    if not has_rewards and 0 < len(rewards) < len(log) and rewards.all():
+        found.append("Some rewards are empty, and none is 0. If empty means 0, write that.")
+    slots = (
+        [slot for term in (*tables.terms, *tables.ends) for slot in term.slots] if tables else []
+    )
+    later = [slot - len(log.space) for slot in slots if slot >= len(log.space)]
+    if (log.next_state[log.terminated][:, later] == MISSING).any():
+        found.append(
+            "The reward table needs the states that episodes ended in, and some are unknown."
+        )
     gaps = (log.state == MISSING).any(axis=1).mean()
     if gaps >= 0.01:
         found.append(f"{gaps:.0%} of the states have an empty cell, and so teach less.")

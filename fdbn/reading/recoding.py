@@ -10,8 +10,7 @@ from fdbn.errors import InputError, listing
 from fdbn.labels import label_order
 from fdbn.log import Log
 from fdbn.policy import Policy
-from fdbn.reading.log.log_table import Listing
-from fdbn.reading.variables import unite
+from fdbn.reading.variables import Listing, unite
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, MISSING, Space, Variable
 
@@ -35,11 +34,14 @@ class CodedLog:
     def __init__(self, log: Log) -> None:
         self._log = log
         self.names, self.actions, self.sure_actions = log.space.names, log.actions, log.actions
+        self.questions: Sequence[str] = ()
         self.unused: Sequence[str] = ()
         self.action_names = log.layout["action"].split(", ") if log.layout else []
         self.reward_names = [log.layout["reward"]] if "reward" in log.layout else []
 
-    def settle(self, listings: dict[str, Listing], listed: Listing) -> tuple[Space, Variable]:
+    def settle(
+        self, listings: dict[str, Listing], listed: Listing, priced: bool
+    ) -> tuple[Space, Variable]:
         space = Space(tuple(_widened(v, listings.get(v.name)) for v in self._log.space.variables))
         first = listed.variable.labels if listed.variable else ()
         return space, unite("action", [], listed.columns, (*first, *self.actions))

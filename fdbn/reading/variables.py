@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +15,19 @@ from fdbn.reading.tables.column import Column, small
 from fdbn.reading.tables.names import fold
 from fdbn.reading.tables.numbers import GAP_WORDS, parse, without_words
 from fdbn.space import CODE, MISSING, Variable
+
+
+@dataclass
+class Listing:
+    """What the baseline and reward tables say of one variable: `columns`, or a whole `variable`."""
+
+    columns: list[Column] = field(default_factory=list)
+    variable: Variable | None = None
+
+    @property
+    def labels(self) -> set[str]:
+        texts = [text for column in self.columns for text in labels_of(column)]
+        return {*texts, *(self.variable.labels if self.variable else ())}
 
 
 def labels_of(column: Column) -> list[str]:
@@ -99,11 +113,13 @@ def unite(
 
 def refuse_slips(logged: Sequence[Column], listed: Collection[str]) -> None:
     """A rare `Normal` or `normal.` beside a common `normal` is a slip, but we do not guess."""
-    alike: dict[str, Counter[str]] = {}
+    alike: dict[tuple[str, bool], Counter[str]] = {}  # BBB- is a rating of its own.
     for column in logged:
         for text in column.texts if column.is_text and not column.categorical else ():
             if len(text) > 2 and text[0].isalpha():
-                alike.setdefault(fold(text.rstrip(".")), Counter())[label_key(text)] = 0
+                alike.setdefault((fold(text.rstrip(".")), text.endswith("-")), Counter())[
+                    label_key(text)
+                ] = 0
     for counts in (counts for counts in alike.values() if len(counts) > 1):
         for column in logged:
             for text, count in zip(column.texts, column.counts, strict=True):

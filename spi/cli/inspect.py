@@ -18,7 +18,7 @@ def inspect(
     Parameters
     ----------
     log
-        The log: CSV, TSV, Excel, Parquet, or the folder of a Minari data set.
+        The log: a table's file, a folder of such files, or the folder of a Minari data set.
     baseline
         A policy table, or uniform, to check against the log.
     rewards

@@ -28,7 +28,7 @@ def requests(given: Any, names: Sequence[str]) -> dict[str, Request]:
     places = pair_off([str(name) for name in given], names)
     for name in given:
         if str(name) not in places:
-            raise unknown("state variable in --bins:", name, names)
+            raise unknown("column in --bins:", name, names)
     return {names[places[str(name)]]: _request(name, value) for name, value in given.items()}
 
 

@@ -11,6 +11,8 @@ from fdbn.log import Clock
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.numbers import parse
 
+# The share of a step by which a gap may be off: months differ in length, and clocks drift.
+JITTER = 0.15
 _MONTH = r"(19|20)\d\d(0[1-9]|1[0-2])"
 _PACKED_DATES = {_MONTH: "%Y%m", _MONTH + "[0-3]\\d": "%Y%m%d"}
 
@@ -92,21 +94,18 @@ def _days(dates: pd.DatetimeIndex) -> Floats:
     return days
 
 
-def count_steps(
-    column: Column | None, time: Floats | None, unit: float, first: Bools, linked: Bools
+def numbering(
+    column: Column | None, time: Floats | None, unit: float | None, first: Bools, span: Ints
 ) -> tuple[Ints, Clock]:
     """Each row's step: on the `column`'s own numbering if it has one, or else from the `first`."""
-    if column is not None and time is not None and _is_numbering(column):
+    if column and time is not None and unit and _is_numbering(column):
         start = float(np.nanmin(time))
         steps = (time - start) / unit
-        if (np.abs(steps - steps.round()) < 1e-6).all():
+        whole = np.round(steps)
+        if (np.abs(steps - whole) < 1e-6).all() and np.diff(whole)[~first[1:]].all():
             start, unit = (int(x) if x == int(x) else round(x, 12) for x in (start, unit))
-            return steps.round().astype(np.int64), Clock(column.name, start, unit)
-    passed = np.where(np.roll(linked, 1), 1, 2)
-    if time is not None:
-        gaps = np.nan_to_num(np.diff(time, prepend=np.nan) / unit).round().clip(0, 2**31)
-        passed = np.where(first, 0, np.maximum(passed, gaps.astype(np.int64)))
-    count = np.cumsum(passed)
+            return whole.astype(np.int64), Clock(column.name, start, unit)
+    count = np.cumsum(span, dtype=np.int64) - span
     return count - np.maximum.accumulate(np.where(first, count, 0)), Clock()
 
 
@@ -125,7 +124,6 @@ def stride(gaps: Floats) -> float | None:
         return 1.0
     short = np.quantile(gaps, 0.2, method="lower")
     unit = float(np.median(gaps[(gaps >= short) & (gaps < 1.5 * short)]))
-    # Months differ in length, and clocks jitter.
     steps = gaps / unit
-    even = np.abs(steps - steps.round().clip(1)) <= 0.15
+    even = np.abs(steps - steps.round().clip(1)) <= JITTER
     return unit if even.mean() >= 0.8 else None

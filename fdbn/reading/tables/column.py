@@ -211,6 +211,9 @@ class Column:
         categorical = all(part.categorical for part in filled)
         return cls(name, np.concatenate(codes), values, origin, categorical).respelled(values)
 
+    def repeated(self, times: int) -> "Column":
+        return replace(self, codes=np.repeat(self.codes, times))
+
     def take(self, rows: Bools | Ints | slice) -> "Column":
         codes = self.codes[rows]
         used = np.zeros(len(self.values) + 1, dtype=bool)

@@ -84,7 +84,7 @@ def _separator(name: str, lines: list[str], expected: Collection[str]) -> str:
     if not "".join(lines).strip():
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
     if re.match(r'\s*(\[\s*)?\{\s*"', sample):
-        raise InputError(f"{name} holds JSON. End its name with .jsonl, or .json for one list.")
+        raise InputError(f"{name} holds JSON. End its name with .json.")
     if re.match(r"\s*<(\?xml|!doctype|html|table)", sample, re.IGNORECASE):
         raise not_a_table(name, "XML or HTML")
     marks = [mark for mark in _SEPARATORS if mark in sample]

@@ -1,7 +1,9 @@
 """One file, read by the library that its name calls for."""
 
 import io
+import json
 import lzma
+import re
 import struct
 from collections.abc import Callable, Collection
 from functools import partial
@@ -18,24 +20,14 @@ from fdbn.reading.tables.table import Table, not_a_table, tidy
 from fdbn.reading.tables.workbooks import WORKBOOKS, read_workbook
 
 
-def _json(stream: IO[bytes], lines: bool = True) -> pd.DataFrame:
-    frame = pd.read_json(
-        stream,
-        lines=lines,
-        dtype=False,
-        convert_dates=False,
-        convert_axes=False,
-        precise_float=True,
-        encoding="utf-8-sig",
-    )
-    nested = frame.head(1).map(lambda cell: isinstance(cell, dict)).any(axis=None)
-    return pd.json_normalize(frame.to_dict("records")) if nested else frame
+def _json(stream: IO[bytes]) -> pd.DataFrame:
+    """A list of records, or a column for each key."""
+    content = json.load(stream)
+    return pd.json_normalize(content) if isinstance(content, list) else pd.DataFrame(content)
 
 
 _FRAMES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    ".jsonl": ("JSON Lines", _json),
-    ".ndjson": ("JSON Lines", _json),
-    ".json": ("JSON", partial(_json, lines=False)),
+    ".json": ("JSON", _json),
     ".dta": ("Stata", pd.read_stata),
     ".sas7bdat": ("SAS", partial(pd.read_sas, format="sas7bdat", encoding="infer")),
     ".xpt": ("SAS transport", partial(pd.read_sas, format="xport", encoding="latin-1")),
@@ -84,13 +76,17 @@ def read_file(name: str, source: Path | pa.Buffer, expected: Collection[str]) ->
     if kind in WORKBOOKS and isinstance(source, Path):
         return tidy(*read_workbook(source, None, expected))
     with pa.input_stream(source) as stream:
-        magic = stream.read(6)
+        magic = stream.read(2**16)
     if kind in (".parquet", ".pq") or magic.startswith(b"PAR1"):
         return tidy(*from_parquet(source, name))
-    if kind in (".feather", ".arrow", ".ipc") or magic == b"ARROW1":
+    if kind in (".feather", ".arrow", ".ipc") or magic.startswith(b"ARROW1"):
         from pyarrow.feather import read_table
 
         return tidy(*from_arrow(read_table(pa.input_stream(source)), name, "Feather"))
+    if kind in (".jsonl", ".ndjson") or re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', magic):
+        from pyarrow.json import read_json
+
+        return tidy(*from_arrow(read_json(pa.input_stream(source)), name, "JSON Lines"))
     if kind in _FRAMES:
         return _from_library(name, held(pa.input_stream(source), name), *_FRAMES[kind])
     from fdbn.reading.tables.delimited import read_delimited
@@ -101,7 +97,14 @@ def read_file(name: str, source: Path | pa.Buffer, expected: Collection[str]) ->
 def _from_library(name: str, content: pa.Buffer, form: str, read: Callable[[Any], Any]) -> Table:
     try:
         frame = read(io.BytesIO(content))
-    except (ValueError, TypeError, LookupError, StopIteration, struct.error) as error:
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        StopIteration,
+        RecursionError,
+        struct.error,
+    ) as error:
         raise InputError(f"Cannot read {name} as {form}: {str(error)[:200]}") from error
     origin, columns = from_frame(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), name)
     origin.form = form

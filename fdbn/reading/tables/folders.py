@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -82,7 +81,7 @@ def _with_keys(table: Table, name: str) -> Table:
         if is_key and key not in table.names:
             cell = None if value == "__HIVE_DEFAULT_PARTITION__" else value
             column = Column.of(key, pd.Series([cell], dtype="string"), table.origin)
-            table.columns.append(column.take(np.zeros(len(table), dtype=np.intp)))
+            table.columns.append(column.repeated(len(table)))
     return table
 
 

@@ -11,7 +11,9 @@ import pandas as pd
 from fdbn import limits
 from fdbn.common.progress import track
 from fdbn.errors import InputError
-from fdbn.reading.tables.table import require_size
+from fdbn.reading.tables.frames import from_frame
+from fdbn.reading.tables.names import fold
+from fdbn.reading.tables.table import Table, require_size
 
 _PREFIX = "minari:"
 
@@ -28,7 +30,8 @@ def _data_folder(path: Path) -> Path | None:
     return next((folder for folder in folders if (folder / "metadata.json").is_file()), None)
 
 
-def transitions(source: Any) -> pd.DataFrame:
+def transitions(source: Any) -> tuple[Table, dict[str, Any]]:
+    """The data set's table, and the reading options that name its columns."""
     data = _open(source) if isinstance(source, str | PathLike) else source
     if not data.total_steps:
         raise InputError("The Minari data set is empty: it has no steps.")
@@ -40,16 +43,22 @@ def transitions(source: Any) -> pd.DataFrame:
         parts = {
             "episode": np.full(steps, episode.id),
             "step": np.arange(steps),
-            **{name: values[:-1] for name, values in seen.items()},
             "action": taken[0] if len(taken) == 1 else _combined(taken),
             "reward": episode.rewards,
-            **{f"next_{name}": values[1:] for name, values in seen.items()},
             "terminated": episode.terminations,
             "truncated": episode.truncations,
         }
+        # An observation keeps its name, even if that is a role's.
+        roles = {role: f"({role})" if role in map(fold, seen) else role for role in parts}
+        parts = {roles[role]: values for role, values in parts.items()}
+        parts |= {name: values[:-1] for name, values in seen.items()}
+        parts |= {f"next_{name}": values[1:] for name, values in seen.items()}
         for name, values in parts.items():
             columns.setdefault(name, []).append(values)
-    return pd.DataFrame({name: np.concatenate(values) for name, values in columns.items()})
+    frame = pd.DataFrame({name: np.concatenate(values) for name, values in columns.items()})
+    table = Table(*from_frame(frame, "the Minari data set"))
+    table.origin.form = "Minari"
+    return table, {**roles, "state": list(seen)}
 
 
 def _combined(parts: list[Any]) -> list[str]:

@@ -39,7 +39,27 @@ def next_names(name: str) -> tuple[str, str]:
     return f"next_{name}", f"{name}_next"
 
 
+def stem_and_visit(name: str) -> tuple[str, int] | None:
+    """`bp` and 2, for `bp2`, `bp_2`, `bp.t2` or `week2_bp`."""
+    word = "(?:t|v|w|time|visit|wave|stage|step|day|week|month|year)[_. ]?"
+    for pattern in (
+        rf"{word}(?P<visit>\d{{1,6}})[_. ](?P<stem>\D.*)",
+        rf"(?P<stem>.+?)(?:[_. -](?:{word})?|(?<=\D))(?P<visit>\d{{1,6}})",
+    ):
+        if match := re.fullmatch(pattern, name, re.IGNORECASE):
+            return match["stem"], int(match["visit"])
+    return None
+
+
+def has_any_word(name: str, words: str) -> bool:
+    """Whether any word of a name is one of `words`, which is a regular expression."""
+    return re.search(rf"(^|[\W_])({words})($|[\W_\d])", _spaced(name)) is not None
+
+
 def has_word(name: str, words: str) -> bool:
     """Whether a name's last word is one of `words`, which is a regular expression."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    return re.search(rf"(^|[\W_])({words})\W*$", spaced) is not None
+    return re.search(rf"(^|[\W_])({words})\W*$", _spaced(name)) is not None
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()

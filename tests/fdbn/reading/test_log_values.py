@@ -100,6 +100,11 @@ def many_numbers():
         "states of a sparse process": (walk(rng.integers(200, size=(200, 4)), rng, size), False),
         "ages": (rng.integers(18, 90, size=400), True),
         "stock": (walk((np.arange(60)[:, None] + [-2, -1, -1, 3]).clip(0, 59), rng, size), True),
+        "days since a repair": (
+            walk(np.minimum(np.arange(200)[:, None] + 1, 199) * (np.arange(30) > 0), rng, size),
+            True,
+        ),
+        "running hours": (np.cumsum(rng.integers(100, 200, size)) % 2500, True),
         "step counts": (rng.lognormal(5, 1, size).round() * (rng.random(size) < 0.6), True),
         "sparse codes": (rng.choice(rng.integers(10**4, 10**5, 700), size), False),
         "cells of a grid": (np.cumsum(rng.choice([1, -1, 28, -28], size)) % 700, False),
@@ -170,7 +175,7 @@ def test_a_doubtful_identifier_is_asked_about():
 
 def test_limits(monkeypatch):
     with pytest.raises(TooLargeError, match="distinct actions in column 'action'"):
-        read_log(run(0, action=np.linspace(0, 1, 2000)))
+        read_log(run(0, action=np.linspace(0, 1, 2000)), bins="action=none")
     with pytest.raises(TooLargeError, match="distinct values in column 'x'"):
         labels(np.arange(40_000), bins="x=none")
     monkeypatch.setattr(limits, "ROWS", 2)

@@ -1,23 +1,26 @@
 """Telling labels, integer codes, measurements and identifiers apart.
 
-Doubt is settled for numbers: many whole numbers are codes only if their name or their moves say so.
+Doubt is settled for numbers: many whole numbers are codes only if their name or moves say so.
 """
 
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fdbn.common.arrays import Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.errors import InputError
+from fdbn.reading.guessing.cells import FEW_VALUES, SAMPLE
+from fdbn.reading.log.course import Course
 from fdbn.reading.log.sequence import Transitions
+from fdbn.reading.log.steps import clocks
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.names import fold, has_word
 from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse
 from fdbn.space import MISSING
 
-FEW_VALUES = 24
-_SAMPLE = 200_000
 _CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell|type|category"
 _ID_WORDS = "u?id|[ug]uid|key|name|e?mail|serial"
 _REMARKS = "notes?|comments?|remarks?|description"
@@ -36,7 +39,7 @@ class Numeric:
 
     def moves(self, transitions: Transitions) -> tuple[Floats, Floats]:
         """The numbers before and after a sample of the transitions that change them."""
-        some = slice(None, None, len(transitions.rows) // _SAMPLE + 1)
+        some = slice(None, None, len(transitions.rows) // SAMPLE + 1)
         rows, next_rows = transitions.rows[some], transitions.next_rows[some]
         before = np.append(self.now_numbers, np.nan)[self.now.codes[rows]]
         after = np.append(self.later_numbers, np.nan)[self.later.codes[next_rows]]
@@ -86,10 +89,13 @@ def _moves_like_codes(before: Floats, after: Floats) -> bool:
         float((count * (count - 1)).sum())
         for count in (moves[key].value_counts() for key in ("before", "after", list(moves)))
     )
-    if both < 10 or both / starts < 4 * ends / len(moves) ** 2:
+    if both < 10 or both / starts < max(0.05, 4 * ends / len(moves) ** 2):
         return False
-    jumps = np.unique(after - before)  # On a grid, these are 1 and the length of a row.
-    return _correlation(before, after) < 0.3 or bool(len(jumps) < np.ptp(jumps) / 4 > 2)
+    jumps = pd.Series(after - before).value_counts(normalize=True)
+    common = set(jumps.index[jumps > 0.02])
+    # On a grid, a step up or down jumps over a whole row, and no step is a little shorter.
+    grid = any(row > 3 and -row in common and not {row - 1, 1 - row} & common for row in common)
+    return (grid and len(jumps) < 30) or _correlation(before, after) < 0.3
 
 
 def _correlation(before: Floats, after: Floats) -> float:
@@ -126,11 +132,58 @@ def why_not_state(column: Column, transitions: Transitions) -> str | None:
     return None
 
 
-def refuse_clock(column: Column, transitions: Transitions) -> None:
-    """Ask about a column that may be the step, in a panel that names none."""
-    timely = fold(column.name) in _TIMES or column.holds_dates
-    if timely and _never_repeats(column, transitions):
-        raise _ask(column, f"time. Pass --step {column.name} if it orders the rows, or else")
+def refuse_clock(column: Column, transitions: Transitions, panel: bool) -> None:
+    """Ask about a column that may be the step, in a log that names none."""
+    if fold(column.name) not in _TIMES and not column.holds_dates:
+        return
+    episodes, codes = _pairs(column, transitions)
+    distinct = _distinct_pairs(episodes, codes) == len(codes) > 2 * len(pd.unique(episodes))
+    backward = False
+    if distinct or (column.holds_dates and panel):
+        with suppress(InputError):
+            inside = np.diff(episodes) == 0
+            backward = all((np.diff(time[codes])[inside] < 0).any() for time in clocks(column))
+    if backward or (distinct and panel):
+        raise InputError(
+            f"{column.origin.name}: column {column.name!r} looks like time. Pass --step "
+            f"{column.name} if it orders the rows, or --step none to keep the file's order."
+        )
+
+
+def closing_words(action: Column, course: Course, listed: Collection[str]) -> Bools:
+    """The words such as None that are no action, but mark the closing rows of a panel."""
+    words = action.matches(ANY_GAP_WORD) & ~np.isin(action.texts, list(listed))
+    codes, last = action.codes[course.order.rows], np.roll(course.first, -1)
+    for code in np.flatnonzero(words):
+        rows = codes == code
+        unpaid = np.isnan(course.written[rows]).all() and not np.isnan(course.written).all()
+        after_decisions = (rows & course.first).sum() <= rows.sum() / 10
+        everywhere = rows.sum() >= 0.9 * last.sum()
+        words[code] = last[rows].all() and (unpaid or (after_decisions and everywhere))
+    return words
+
+
+def is_dose(column: Column) -> bool:
+    """Whether an action is an amount of which most values are taken only a few times."""
+    if not mostly_numbers(column) or np.median(column.counts) >= 10:
+        return False
+    return not np.isin(parse(column), np.arange(2 * len(column.values))).all()  # Or else codes.
+
+
+def is_trait(column: Column) -> bool:
+    """Whether a column that is fixed in each episode may tell them apart, and is no identifier."""
+    return len(column.values) > 1 and not _may_be_identifier(column)
+
+
+def _may_be_identifier(column: Column) -> bool:
+    values = len(column.values)
+    many = values > FEW_VALUES or values == column.counts.sum() > 2
+    return many and has_word(column.name, _ID_WORDS)
+
+
+def is_packed(column: Column) -> bool:
+    """Whether every value is a tuple or a list, as Python prints them."""
+    return len(column.values) > 1 and bool(column.matches(r"[(\[].*[^ ][, ] *[^ ].*[)\]]").all())
 
 
 def refuse_doubtful(column: Column) -> None:
@@ -140,8 +193,7 @@ def refuse_doubtful(column: Column) -> None:
         return
     if values > 5 and column.matches(r"(\S+\s+){5,}\S+").mean() > 0.5:
         raise _ask(column, "free text. Remove it, or")
-    named = has_word(column.name, _ID_WORDS)
-    if named and (values > FEW_VALUES or values == column.counts.sum() > 2):
+    if _may_be_identifier(column):
         raise _ask(column, "an identifier. Remove it, or")
 
 
@@ -154,17 +206,12 @@ def _ask(column: Column, what: str) -> InputError:
 
 def _pairs(column: Column, transitions: Transitions) -> tuple[Ints, Ints]:
     """The episode and the value in each of the first transitions that have one."""
-    codes = column.codes[transitions.rows[:_SAMPLE]]
-    return transitions.episode[:_SAMPLE][codes != MISSING], codes[codes != MISSING]
+    codes = column.codes[transitions.rows[:SAMPLE]]
+    return transitions.episode[:SAMPLE][codes != MISSING], codes[codes != MISSING]
 
 
 def _distinct_pairs(episodes: Ints, codes: Ints) -> int:
     return len(pd.unique(episodes.astype(np.int64) << 32 | codes))
-
-
-def _never_repeats(column: Column, transitions: Transitions) -> bool:
-    episodes, codes = _pairs(column, transitions)
-    return _distinct_pairs(episodes, codes) == len(codes) > 2 * len(pd.unique(episodes))
 
 
 def _one_per_episode(column: Column, transitions: Transitions) -> bool:
