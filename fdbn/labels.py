@@ -26,6 +26,11 @@ def label_key(value: object) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def variable_key(name: str) -> str:
+    """Entry 0 of an observation is `state_0` in a Minari data set, and `x0` in its environment."""
+    return re.sub(r"^state_(?=[0-9])", "x", name)
+
+
 def truth(value: object, more: Mapping[str, bool] | None = None) -> bool | None:
     """What a spelling of true or false, or one of `more`, says. None for any other label."""
     key = label_key(value).lower()

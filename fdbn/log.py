@@ -122,18 +122,19 @@ class Log:
         """The log as a table of labels and raw numbers, in the transition form."""
         n = len(self.space)
         actions = np.array(Variable("action", self.actions).values)
+        slots = self.space.frame(self.slots, range(2 * n))
+        for slot, numbers in self.raw.items():
+            slots[self.space.slot_name(slot)] = numbers
         frame = pd.concat(
             [
                 pd.DataFrame({"episode": self.episode, "step": self.step}),
-                self.space.frame(self.state),
+                slots.iloc[:, :n],
                 pd.DataFrame({"action": actions[self.action], "reward": self.reward}),
-                self.space.frame(self.next_state, range(n, 2 * n)),
+                slots.iloc[:, n:],
                 pd.DataFrame({"terminated": self.terminated.astype(int)}),
             ],
             axis=1,
         )
-        for slot, numbers in self.raw.items():
-            frame[self.space.slot_name(slot)] = numbers
         if self.propensity is not None:
             frame["propensity"] = self.propensity
         return frame

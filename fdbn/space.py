@@ -19,7 +19,7 @@ import pandas as pd
 from fdbn import limits
 from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, unknown
-from fdbn.labels import label_key, truth
+from fdbn.labels import label_key, truth, variable_key
 
 MISSING = -1
 CODE = np.int16
@@ -120,10 +120,18 @@ class Space:
         """The number of states, which may be far past any machine integer."""
         return math.prod(self.sizes)
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        exact = {name: place for place, name in enumerate(self.names)}
+        return {variable_key(name): place for name, place in exact.items()} | exact
+
+    def __contains__(self, name: str) -> bool:
+        return variable_key(name) in self._places
+
     def position(self, name: str) -> int:
-        if name not in self.names:
+        if name not in self:
             raise unknown("variable", name, self.names)
-        return self.names.index(name)
+        return self._places[name if name in self._places else variable_key(name)]
 
     def slot_name(self, slot: int) -> str:
         """A slot's column name in a log: `x` or `next_x`."""
@@ -181,12 +189,11 @@ class Space:
 
     def encode(self, state: Mapping[str, object]) -> Ints:
         """The codes of one state given as `{variable: label}`."""
-        for name in state.keys():  # noqa: SIM118 (a pandas row iterates over its values)
-            self.position(name)
+        given = {self.names[self.position(name)]: value for name, value in state.items()}
         for name in self.names:
-            if name not in state:
+            if name not in given:
                 raise InputError(f"The state has no value for {name!r}. Give every variable.")
-        return np.array([v.code(state[v.name]) for v in self.variables], dtype=CODE)
+        return np.array([v.code(given[v.name]) for v in self.variables], dtype=CODE)
 
     def describe(self, codes: Iterable[int], slots: Sequence[int] | None = None) -> str:
         """One row of codes in words: `pump=on, valve=shut`."""

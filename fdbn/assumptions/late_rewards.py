@@ -1,5 +1,7 @@
 """A test for rewards that the step before explains, as when a cost arrives late."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc
 
@@ -10,6 +12,17 @@ from fdbn.space import MISSING
 
 LEVEL = 0.002
 FEWEST = 10
+EXTREMES = 3
+
+
+def without_extremes(log: Log, rewards: Rewards) -> Log:
+    """The log with its few least expected rewards made unknown."""
+    errors = np.nan_to_num(
+        np.abs(log.reward - rewards.paid(log.space, log.slots.clip(0), log.action))
+    )
+    reward = log.reward.copy()
+    reward[np.argsort(errors)[-EXTREMES:]] = np.nan
+    return replace(log, reward=reward)
 
 
 def delayed(log: Log, rewards: Rewards) -> list[Finding]:
@@ -34,7 +47,10 @@ def delayed(log: Log, rewards: Rewards) -> list[Finding]:
     if not failed:
         return []
     p_value, shift, name = max(failed, key=lambda test: test[1])
-    message = f"The reward depends on the previous step's {name}, which the model cannot see."
+    message = (
+        f"The reward depends on the previous step's {name}, which the model cannot see. "
+        "If each reward is recorded one row after its decision, pass --late-reward."
+    )
     return [
         {
             "test": "reward-memory",

@@ -106,7 +106,7 @@ class _Translated(Policy):
 def translated(policy: Policy, space: Space, actions: Variable) -> Policy:
     if policy.space == space and policy.actions == actions.labels:
         return policy
-    absent = [name for name in policy.space.names if name not in space.names]
+    absent = [name for name in policy.space.names if name not in space]
     if absent:
         raise InputError(f"The policy depends on {listing(absent)}, which the state lacks.")
     for action in policy.actions:

@@ -78,7 +78,7 @@ def _fitted(log: Log, space: Space, actions: Variable) -> Log:
 
 
 def same_variables(other: Space, own: Space, whose: str) -> None:
-    if set(other.names) != set(own.names):
+    if len(other) != len(own) or not all(name in own for name in other.names):
         raise InputError(
             f"{whose} has the variables {listing(other.names)}, and the agent has "
             f"{listing(own.names)}. They must be the same."

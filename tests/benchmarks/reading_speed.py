@@ -1,5 +1,7 @@
 """Time and memory of reading a log: `python tests/benchmarks/reading_speed.py ROWS VARIABLES`.
 
+The variables have three values or, with a further argument `floats`, are measurements.
+
 Each source is read in a process of its own. Memory is the peak above what that process held
 before, so a DataFrame's own size is not in it.
 """
@@ -20,9 +22,12 @@ from fdbn.reading import read_log
 EPISODE = 40
 
 
-def make(rows, variables, dtype):
+def make(rows, variables, floats):
     rng = np.random.default_rng(0)
-    states = {f"x{i}": rng.integers(3, size=rows + 1, dtype=dtype) for i in range(variables)}
+    states = {
+        f"x{i}": rng.normal(size=rows + 1).round(6) if floats else rng.integers(3, size=rows + 1)
+        for i in range(variables)
+    }
     columns = {
         "episode": np.arange(rows) // EPISODE,
         "step": np.arange(rows) % EPISODE,
@@ -41,17 +46,19 @@ def memory(field):
 
 def measure(source, label):
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = memory("VmRSS"), time.process_time()
-    log = read_log(source)
-    seconds, peak = time.process_time() - start, memory("VmHWM") - before
-    print(f"{label:10} {seconds:6.2f} s of CPU {peak:5.2f} GiB  {log}")
+    before, times = memory("VmRSS"), []
+    while sum(times) < 2:  # A short read is repeated, so that imports do not count.
+        start = time.process_time()
+        shown = repr(read_log(source))
+        times.append(time.process_time() - start)
+    print(f"{label:10} {min(times):7.3f} s of CPU {memory('VmHWM') - before:5.2f} GiB  {shown}")
 
 
 if __name__ == "__main__":
     if len(sys.argv) == 2:
         measure(sys.argv[1], Path(sys.argv[1]).suffix)
         sys.exit()
-    frame = make(int(sys.argv[1]), int(sys.argv[2]), np.int64)
+    frame = make(int(sys.argv[1]), int(sys.argv[2]), "floats" in sys.argv)
     read_log(frame.head(100))
     measure(frame, "DataFrame")
     with tempfile.TemporaryDirectory() as folder:

@@ -109,6 +109,15 @@ def test_a_cost_that_arrives_a_step_late_is_found():
     [finding] = learned(late).check(late)
     assert finding["variables"] == ["action"]
     assert finding["effect"] > 1
+    assert "--late-reward" in finding["message"]
+
+
+@pytest.mark.parametrize("size", [5, 100, -1e4])
+def test_one_wild_reward_is_no_late_reward(size):
+    for seed in range(4):
+        log = domains.make("random", seed=seed).simulate(20, seed=0)
+        wild = replace(log, reward=log.reward + size * (np.arange(len(log)) == 3))
+        assert learned(wild).check(wild) == []
 
 
 def test_a_constant_added_to_every_reward_moves_only_the_level():

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from fdbn.assumptions.finding import Finding
-from fdbn.assumptions.late_rewards import delayed
+from fdbn.assumptions.late_rewards import delayed, without_extremes
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.learners.rewards.gaps import hidden_at_endings
 from fdbn.learners.rewards.regression import Fit, Sample, Scope
@@ -57,6 +57,16 @@ class RewardLearner:
 
     def check(self, log: Log) -> list[Finding]:
         """A finding, as in `fdbn.assumptions`, if learned rewards depend on the step before."""
+        found = self._late(log)
+        if not found:
+            return []
+        # One wild reward shifts the fit for all others like it, so the finding must hold without.
+        tame = without_extremes(log, self.mean())
+        again = RewardLearner(self.space, self.actions, self.given)
+        again.update(tame)
+        return found if again._late(tame) else []
+
+    def _late(self, log: Log) -> list[Finding]:
         rewards = self.mean()
         return delayed(log, rewards) if self._reward and not self._reward.exact else []
 

@@ -58,7 +58,18 @@ def transitions(source: Any) -> tuple[Table, dict[str, Any]]:
     frame = pd.DataFrame({name: np.concatenate(values) for name, values in columns.items()})
     table = Table(*from_frame(frame, "the Minari data set"))
     table.origin.form = "Minari"
-    return table, {**roles, "state": list(seen)}
+    options: dict[str, Any] = {**roles, "state": list(seen)}
+    if _is_discrete(data.observation_space):
+        options["bins"] = dict.fromkeys(seen)
+    return table, options
+
+
+def _is_discrete(space: Any) -> bool:
+    """Whether the environment's variables are labels, however many values they have."""
+    parts = getattr(space, "spaces", None)
+    if parts is None:
+        return type(space).__name__ != "Box"
+    return all(map(_is_discrete, parts.values() if isinstance(parts, Mapping) else parts))
 
 
 def _combined(parts: list[Any]) -> list[str]:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from fdbn.labels import label_key
+from fdbn.labels import label_key, variable_key
 
 
 @lru_cache(4096, typed=True)
@@ -22,7 +22,7 @@ def pair_off(
     """The place in `names` of each of `wanted` that is there. Exact spellings are served first."""
     places: dict[str, int] = {}
     used = set(taken)
-    for key in (label_key, fold):
+    for key in (label_key, fold, variable_key):
         free: dict[str, list[int]] = {}
         for place, name in enumerate(names):
             if place not in used:

@@ -3,11 +3,14 @@
 import gzip
 import re
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 
+from domains.gym import record
 from fdbn import InputError, limits, read_log
+from fdbn.policy import TablePolicy
 
 CLEAN = """\
 episode,step,mode,level,action,reward,terminated
@@ -160,3 +163,71 @@ def test_minari(tmp_path, monkeypatch):
         assert frame[columns].to_numpy().tolist()[1:3] == [[0, 1, 0, 0, 2, 1], [1, 0, 2, 1, 0.5, 0]]
     with pytest.raises(InputError, match="Cannot read the Minari data set"):
         read_log("minari:maze/other-v0")
+
+
+def recorded(env, name, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    from minari.data_collector import EpisodeBuffer
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    episodes, rng = [], np.random.default_rng(0)
+    for seed in range(300):
+        seen, steps = [env.reset(seed=seed)[0]], []
+        while not (steps and steps[-1][2]):
+            action = int(rng.integers(2))
+            state, reward, ended, cut, _ = env.step(action)
+            seen.append(state)
+            steps.append((action, reward, ended, cut))
+        parts = dict(
+            zip(
+                ("actions", "rewards", "terminations", "truncations"),
+                map(np.array, zip(*steps, strict=True)),
+                strict=True,
+            )
+        )
+        episodes.append(EpisodeBuffer(observations=tuple(np.array(seen).T), **parts))
+    spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
+    return minari.create_dataset_from_buffers(name, episodes, **spaces)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_policy_from_a_minari_data_set_runs_in_its_environment(tmp_path, monkeypatch):
+    env = gymnasium.make("Blackjack-v1")
+    log = read_log(recorded(env, "cards/random-v0", tmp_path, monkeypatch))
+    assert (log.space.names, log.raw) == (("state_0", "state_1", "state_2"), {})
+    states = log.space.states()
+    draws = log.space.frame(states).state_0.to_numpy() < 17
+    policy = TablePolicy.over(log.space, log.actions, states, np.eye(2)[draws * 1])
+    for given in (policy, policy.table()):
+        played = record(env, 20, given).frame()
+        assert played.action.tolist() == (played.x0 < 17).tolist()
+    assert policy.probabilities(played)["1"].tolist() == played.action.tolist()
+    assert log.space.encode({"x0": 12, "x1": 1, "x2": 0})[1:].tolist() == [0, 0]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_minari_observations_keep_the_names_of_roles(tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    from minari.data_collector import EpisodeBuffer
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    seen = {"action": [2, 2, 0], "reward": [0, 1, 0], "step": [2, 1, 0]}
+    episode = EpisodeBuffer(
+        observations={name: np.array(values) for name, values in seen.items()},
+        actions=np.array([1, 0]),
+        rewards=[0.5, 2.0],
+        terminations=[False, True],
+        truncations=[False, False],
+    )
+    three = gymnasium.spaces.Discrete(3)
+    spaces = {
+        "observation_space": gymnasium.spaces.Dict(dict.fromkeys(seen, three)),
+        "action_space": three,
+    }
+    log = read_log(minari.create_dataset_from_buffers("clash/keys-v0", [episode], **spaces))
+    assert log.space.frame(log.state).to_dict("list") == {k: v[:2] for k, v in seen.items()}
+    assert (log.action.tolist(), log.reward.tolist(), log.step.tolist()) == (
+        [1, 0],
+        [0.5, 2],
+        [0, 1],
+    )
