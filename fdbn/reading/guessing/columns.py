@@ -25,6 +25,8 @@ _CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell
 _ID_WORDS = "u?id|[ug]uid|key|name|e?mail|serial"
 _REMARKS = "notes?|comments?|remarks?|description"
 _PROPENSITIES = ("actionprob", "actionprobability", "behaviorprob")
+_STEPS = "visit|stage|round|bloc|wave|cycle|turn|session|hour|seq|order"
+_UNITS = "id|unit|patient|subject|user|customer|machine|person|stay|run|case"
 _TIMES = ("t", "time", "timestep", "timestamp", "date", "period", "day", "week", "month", "year")
 
 
@@ -134,20 +136,39 @@ def why_not_state(column: Column, transitions: Transitions) -> str | None:
 
 def refuse_clock(column: Column, transitions: Transitions, panel: bool) -> None:
     """Ask about a column that may be the step, in a log that names none."""
-    if fold(column.name) not in _TIMES and not column.holds_dates:
-        return
-    episodes, codes = _pairs(column, transitions)
+    timely = fold(column.name) in _TIMES or column.holds_dates
+    episodes, codes = _pairs(column, transitions, SAMPLE if timely else 2000)
     distinct = _distinct_pairs(episodes, codes) == len(codes) > 2 * len(pd.unique(episodes))
-    backward = False
+    disordered = False
     if distinct or (column.holds_dates and panel):
         with suppress(InputError):
-            inside = np.diff(episodes) == 0
-            backward = all((np.diff(time[codes])[inside] < 0).any() for time in clocks(column))
-    if backward or (distinct and panel):
+            times = (time[codes] for time in clocks(column))
+            disordered = all(_disordered(episodes, time, timely, column.name) for time in times)
+    if disordered or (distinct and timely and panel):
         raise InputError(
             f"{column.origin.name}: column {column.name!r} looks like time. Pass --step "
             f"{column.name} if it orders the rows, or --step none to keep the file's order."
         )
+
+
+def _disordered(episodes: Ints, time: Floats, timely: bool, name: str) -> bool:
+    """Whether times fall within an episode, in a column that is surely time or counts rows."""
+    moves = np.diff(time)[np.diff(episodes) == 0]
+    if timely or not (moves < 0).any():
+        return bool((moves < 0).any())
+    spans = pd.Series(time).groupby(episodes).agg(["min", "max", "size"])
+    counts_rows = (time == time.round()).all() and spans.eval("max - min <= size").all()
+    # The time left falls too, but steadily.
+    return bool(counts_rows and len(moves) >= 20 and ((moves > 0).any() or has_word(name, _STEPS)))
+
+
+def refuse_units(column: Column, transitions: Transitions) -> None:
+    """Ask about a column whose values each have one block of rows, in what was called one run."""
+    codes = column.codes[transitions.rows[:SAMPLE]]
+    blocks = np.count_nonzero(np.diff(codes)) + 1
+    named = has_word(column.name, _UNITS) or not np.isfinite(parse(column)).any()
+    if named and 5 <= blocks == len(pd.unique(codes)) < len(codes) / 2:
+        raise _ask(column, f"whose row it is. Pass --episode {column.name}, or else")
 
 
 def closing_words(action: Column, course: Course, listed: Collection[str]) -> Bools:
@@ -204,10 +225,10 @@ def _ask(column: Column, what: str) -> InputError:
     )
 
 
-def _pairs(column: Column, transitions: Transitions) -> tuple[Ints, Ints]:
+def _pairs(column: Column, transitions: Transitions, rows: int = SAMPLE) -> tuple[Ints, Ints]:
     """The episode and the value in each of the first transitions that have one."""
-    codes = column.codes[transitions.rows[:SAMPLE]]
-    return transitions.episode[:SAMPLE][codes != MISSING], codes[codes != MISSING]
+    codes = column.codes[transitions.rows[:rows]]
+    return transitions.episode[:rows][codes != MISSING], codes[codes != MISSING]
 
 
 def _distinct_pairs(episodes: Ints, codes: Ints) -> int:

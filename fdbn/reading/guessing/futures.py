@@ -23,6 +23,7 @@ FEWEST = 10
 # The share of the last rewards' variance that a copy of the outcome explains, or one named so.
 EXPLAINED, EXPLAINED_IF_NAMED = 0.9, 0.1
 _PAST = r"prev(ious)?|prior|past|last|lag(ged)?\d*|before|old|history|hist|baseline"
+_LATER = ("new{}", "{}new", "{}'", "{}prime", "{}after", "post{}", "{}post")
 _KNOWN = f"{_PAST}|risk|score|rate|prob|expected|predicted"
 _OUTCOMES = (
     "died|dead|death|deceased|mortality|mort|survived|survival|expired?|outcome|churned|converted|"
@@ -34,8 +35,19 @@ def with_next_columns(roles: Roles, order: Order) -> Roles:
     """The roles, where a column turns out to hold the next row's value of another."""
     loose = [column for name, column in roles.state.items() if name not in roles.next_state]
     links = np.flatnonzero(order.linked[:2000])
-    if len(loose) < 2 or len(links) < FEWEST:
-        return roles
+    if len(loose) > 1 and len(links) >= FEWEST:
+        roles = _with_copies(roles, order, loose, links)
+    names = {fold(name): name for name in roles.state if name not in roles.next_state}
+    for key, name in () if roles.chosen else names.items():
+        for later in filter(None, (names.get(form.format(key)) for form in _LATER)):
+            raise InputError(
+                f"{roles.action[0].origin.name}: {later!r} sounds like the next value of {name!r}. "
+                f"If so, pass --next {name}={later}. If it was known before, pass --next none."
+            )
+    return roles
+
+
+def _with_copies(roles: Roles, order: Order, loose: list[Column], links: Ints) -> Roles:
     now, then = (np.array([keys(c, order.rows[links + i]) for c in loose]) for i in (0, 1))
     pairs, sure = {}, True
     for place, column in enumerate(loose):
@@ -58,7 +70,7 @@ def with_next_columns(roles: Roles, order: Order) -> Roles:
     if len(lags) == len(pairs) and not (pairs and whole and roles.panel):
         return roles
     flags = " ".join(f"--next {name}={later.name}" for name, later in pairs.items())
-    if lags or not whole or not sure:
+    if lags or roles.chosen or not (whole and sure):
         name, later = next(iter(pairs.items()))
         raise InputError(
             f"{later.origin.name}: {later.name!r} holds the next row's {name!r}. If it was not yet "

@@ -7,7 +7,7 @@ import numpy as np
 
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.reading.log.options import ReadingOptions
-from fdbn.reading.log.order import Order
+from fdbn.reading.log.order import ROW, Order
 from fdbn.reading.log.roles import Roles
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.numbers import amounts, flags, without_gap_words
@@ -69,13 +69,12 @@ def course_of(
     if ending is not None:
         terminated = terminated | ending
     # After an ending, only rows without an action still belong to the same run.
-    endings = np.cumsum(terminated | truncated) - (terminated | truncated)
-    fresh = first.copy()
-    fresh[acted] |= (np.diff(endings[acted], prepend=0) > 0) & (
-        np.diff(order.episode[acted], prepend=-2) == 0
-    )
-    starts, places = np.flatnonzero(fresh), np.arange(len(acted))
-    run = np.cumsum(fresh) - 1
+    fresh, ended = first.copy(), terminated | truncated
+    if ended.any():
+        passed = np.diff((np.cumsum(ended) - ended)[acted], prepend=0) > 0
+        fresh[acted] |= passed & (np.diff(order.episode[acted], prepend=-2) == 0)
+    starts, places = np.flatnonzero(fresh), np.arange(len(acted), dtype=ROW)
+    run = np.cumsum(fresh, dtype=ROW) - 1
     last_act = np.maximum.reduceat(np.where(acted, places, -1), starts)[run]
     final, closing = places == last_act, (places > last_act) & (last_act >= 0)
     written = _written(roles, order.rows)
@@ -85,6 +84,8 @@ def course_of(
         closing &= ~(terminated & ~np.isnan(written) & ~terminated[last_act])
     terminated, truncated = (
         final & np.logical_or.reduceat(flag & (final | closing), starts)[run]
+        if flag.any()
+        else flag
         for flag in (terminated, truncated)
     )
     if options.ends == "terminated" or (roles.outcome and options.ends is None):

@@ -134,7 +134,7 @@ def _timed(roles: Roles, order: Order, on_gaps: str | None) -> Order:
             )
         return order
     steps = np.ceil(gaps / unit - JITTER) if on_gaps == "hold" else np.floor(gaps / unit + 0.5)
-    span = np.where(order.linked, steps.clip(1, 2**30), 2).astype(ROW)
+    span = np.where(order.linked, steps.clip(1, 2**30, out=steps), 2).astype(ROW)
     linked = order.linked if on_gaps == "hold" else order.linked & (span == 1)
     return replace(order, linked=linked, span=span, unit=unit)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fdbn.errors import InputError, listing
 from fdbn.reading.log.options import ReadingOptions, as_list, is_none
 from fdbn.reading.tables.column import Column
-from fdbn.reading.tables.names import fold
+from fdbn.reading.tables.names import fold, stem_and_visit
 from fdbn.reading.tables.numbers import truths
 from fdbn.reading.tables.table import Table
 
@@ -133,7 +133,9 @@ def _named(table: Table, options: ReadingOptions) -> dict[str, list[Column]]:
         found = table.pick(names)
         for name in names:
             if name not in found:
-                raise table.lacks(name, f"Give --{role} one of these.")
+                stem = any(name == (stem_and_visit(other) or [""])[0] for other in table.names)
+                wide = f" If each row has {name} at several visits, pass --wide." * stem
+                raise table.lacks(name, f"Give --{role} one of these.{wide}")
             for other, columns in named.items():
                 if found[name] in columns and not _may_share(other, role):
                     raise InputError(

@@ -14,7 +14,7 @@ from fdbn.reading.guessing.futures import outcome_questions
 from fdbn.reading.guessing.questions import sways_action
 from fdbn.reading.log.bins import Request
 from fdbn.reading.log.course import Course
-from fdbn.reading.log.options import ReadingOptions
+from fdbn.reading.log.options import ReadingOptions, is_none
 from fdbn.reading.log.roles import Roles
 from fdbn.reading.log.sequence import Transitions
 from fdbn.reading.tables.column import Column
@@ -60,7 +60,9 @@ def state_columns(
                 continue
         if not sure and name not in roles.next_state:
             guess.refuse_doubtful(column)
-            guessed.append(column)
+            if is_none(options.episode):
+                guess.refuse_units(column, found)
+        guessed += [] if sure else [column]
         state[name] = [column, later] if later else [column]
     if unused and not roles.chosen:
         origin.note(f"Did not use: {listing(map(repr, unused))}.")

@@ -133,7 +133,7 @@ class Column:
     def texts(self) -> list[str]:
         """The values as they would be written in a file."""
         if self.is_text:
-            return self.values.tolist()
+            return self.arrow.to_pylist()
         if self.values.dtype.kind in "Mm":
             return self.values.astype(str).tolist()
         values = self.values.to_numpy()
@@ -167,7 +167,7 @@ class Column:
     def spread(self, per_value: Any, empty: Any) -> Any:
         """One entry per cell, from one per value."""
         per_value = np.asarray(per_value)
-        return np.append(per_value, np.array(empty, dtype=per_value.dtype))[self.codes]
+        return np.append(per_value, np.array(empty, dtype=per_value.dtype)).take(self.codes)
 
     def respelled(self, values: pd.Index) -> "Column":
         """The column with new values, of which equal ones merge and null ones become empty."""
@@ -217,7 +217,9 @@ class Column:
     def take(self, rows: Bools | Ints | slice) -> "Column":
         codes = self.codes[rows]
         used = np.zeros(len(self.values) + 1, dtype=bool)
-        used[codes] = True
+        used[codes[:1000]] = True
+        if not used[:-1].all():  # Mostly, the first rows have every value.
+            used[codes] = True
         return replace(self, codes=codes).emptied(~used[:-1])
 
     @property
@@ -230,7 +232,7 @@ class Column:
     def holds_dates(self) -> bool:
         date = r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([ T].*)?"
         return len(self.values) > 0 and bool(
-            self.values.dtype.kind == "M" or self.matches(date).all()
+            self.values.dtype.kind in "Mm" or self.matches(date).all()
         )
 
     def cell(self, row: int) -> str:

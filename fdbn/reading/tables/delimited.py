@@ -93,7 +93,7 @@ def _separator(name: str, lines: list[str], expected: Collection[str]) -> str:
         find_header(list(csv.reader(lines[:30], delimiter=mark)), expected)[1]
         for mark in (separator, " ")
     )
-    return " " if not next(headers) and separator not in lines[0] and next(headers) else separator
+    return " " if separator not in lines[0] and not next(headers) and next(headers) else separator
 
 
 def _sniffed(sample: str) -> str:
@@ -237,12 +237,15 @@ class _Body:
         self.codes[place], self.values[place] = [], []
         if place in self.measured:
             return Column.of(name, pa.chunked_array(values, pa.float64()).to_pandas(), self.origin)
-        joined = pa.chunked_array(values, pa.string()).combine_chunks().dictionary_encode()
-        lookup = small(joined.indices.to_numpy(), len(joined.dictionary))
-        starts = np.cumsum([0, *map(len, values)])
-        parts = [lookup[start:].take(block) for start, block in zip(starts, blocks, strict=False)]
-        codes = np.concatenate(parts) if parts else np.full(0, MISSING)
-        texts = pd.Index(pd.array(joined.dictionary, dtype=TEXT))
+        if len(blocks) == 1:
+            distinct, codes = values[0], small(blocks[0], len(values[0]))
+        else:
+            joined = pa.chunked_array(values, pa.string()).combine_chunks().dictionary_encode()
+            distinct = joined.dictionary
+            lookup, starts = small(joined.indices, len(distinct)), np.cumsum([0, *map(len, values)])
+            parts = [lookup[start:].take(b) for start, b in zip(starts, blocks, strict=False)]
+            codes = np.concatenate(parts) if parts else np.full(0, MISSING)
+        texts = pd.Index(pd.array(distinct, dtype=TEXT))
         column = Column(name, codes, texts, self.origin)
         if column.matches("(?s:.*[\r\n].*)").any():
             self._refuse_swallowed_rows(column)

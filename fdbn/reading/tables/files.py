@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fdbn import limits
+from fdbn.common.progress import track
 from fdbn.errors import InputError
 from fdbn.reading.tables.frames import from_arrow, from_frame, from_parquet
 from fdbn.reading.tables.table import Table, not_a_table, tidy
@@ -23,11 +24,30 @@ from fdbn.reading.tables.workbooks import WORKBOOKS, read_workbook
 def _json(stream: IO[bytes]) -> pd.DataFrame:
     """A list of records, or a column for each key."""
     content = json.load(stream)
-    return pd.json_normalize(content) if isinstance(content, list) else pd.DataFrame(content)
+    return _records(content) if isinstance(content, list) else pd.DataFrame(content)
+
+
+def _json_lines(stream: IO[bytes]) -> pd.DataFrame:
+    # Arrow's reader is faster, but refuses the NaN that Python writes.
+    records = []
+    for number, line in enumerate(track(stream, "Reading"), 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not one record. {error.msg}.") from error
+    return _records(records)
+
+
+def _records(records: list[Any]) -> pd.DataFrame:
+    if not all(isinstance(record, dict) for record in records):
+        raise ValueError('each record must be an object, such as {"action": "wait"}.')
+    nested = any(isinstance(cell, dict) for record in records[:1] for cell in record.values())
+    return pd.json_normalize(records) if nested else pd.DataFrame(records)
 
 
 _FRAMES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     ".json": ("JSON", _json),
+    **dict.fromkeys((".jsonl", ".ndjson"), ("JSON Lines", _json_lines)),
     ".dta": ("Stata", pd.read_stata),
     ".sas7bdat": ("SAS", partial(pd.read_sas, format="sas7bdat", encoding="infer")),
     ".xpt": ("SAS transport", partial(pd.read_sas, format="xport", encoding="latin-1")),
@@ -83,10 +103,8 @@ def read_file(name: str, source: Path | pa.Buffer, expected: Collection[str]) ->
         from pyarrow.feather import read_table
 
         return tidy(*from_arrow(read_table(pa.input_stream(source)), name, "Feather"))
-    if kind in (".jsonl", ".ndjson") or re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', magic):
-        from pyarrow.json import read_json
-
-        return tidy(*from_arrow(read_json(pa.input_stream(source)), name, "JSON Lines"))
+    if re.match(rb'\s*\{\s*".*\}\s*\n\s*\{', magic):
+        kind = ".jsonl"
     if kind in _FRAMES:
         return _from_library(name, held(pa.input_stream(source), name), *_FRAMES[kind])
     from fdbn.reading.tables.delimited import read_delimited

@@ -16,13 +16,18 @@ def fold(name: object) -> str:
     return re.sub(r"(?<=[^\W\d_])[\s_.-]+|[\s_.-]+(?=[^\W\d_])", "", text)
 
 
+_exact = lru_cache(4096)(label_key)
+
+
 def pair_off(
     wanted: Sequence[str], names: Sequence[str], taken: Iterable[int] = ()
 ) -> dict[str, int]:
     """The place in `names` of each of `wanted` that is there. Exact spellings are served first."""
     places: dict[str, int] = {}
     used = set(taken)
-    for key in (label_key, fold, variable_key):
+    for key in (_exact, fold, variable_key):
+        if len(places) == len(wanted):
+            break
         free: dict[str, list[int]] = {}
         for place, name in enumerate(names):
             if place not in used:

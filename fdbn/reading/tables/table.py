@@ -95,7 +95,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     It is the row with most of those names or, failing any, the first of the usual width.
     """
     wanted = {fold(name) for name in expected}
-    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    widths = [sum(map(bool, map(str.strip, row))) for row in rows]
     usual = np.median([width for width in widths if width] or [0])
     wide = [place for place, width in enumerate(widths) if width >= max(usual, 1)] or [0]
     # A header may be narrower than its rows, if some columns have no name, but a title more so.
@@ -131,9 +131,7 @@ def _drop_unnamed(table: Table) -> None:
     for place, column in enumerate(list(table.columns)):
         if not _UNNAMED.fullmatch(column.name):
             continue
-        if table.origin.timeline is None and (
-            column.holds_dates or column.values.dtype.kind == "m"
-        ):
+        if table.origin.timeline is None and column.holds_dates:
             table.origin.timeline = "(index)"
             table.columns[table.columns.index(column)] = replace(column, name="(index)")
         else:

@@ -1,6 +1,7 @@
 """One process, written in every layout and file type, gives the same transitions."""
 
 import gzip
+import json
 import lzma
 import zipfile
 from decimal import Decimal
@@ -154,7 +155,7 @@ def numbered_parts(frame, path):
 
 
 def lines(frame):
-    return frame.to_json(orient="records", lines=True).encode()
+    return "\n".join(map(json.dumps, frame.to_dict("records"))).encode()
 
 
 FILES = {
@@ -262,7 +263,7 @@ def test_wide_columns_go_to_the_decisions_that_they_precede(header, options, exp
         ("log.csv", b"SQLite format 3\0", "sqlite"),
         ("log.csv", b"<?xml version='1.0'?>\n<log/>", "XML"),
         ("log.txt", b'[{"action": 1}]', "holds JSON"),
-        ("log.jsonl", b'{"action": 1}\n{"action"', "Cannot read"),
+        ("log.jsonl", b'{"action": 1}\n{"action"', "line 2"),
         *(
             (f"log.{kind}", b"action\n1", "Cannot read")
             for kind in ("dta", "xpt", "sas7bdat", "zip", "xz", "json", "feather")

@@ -143,6 +143,24 @@ ASKED = {
 }
 # These leave nothing that `inspect` could show.
 REFUSED = {
+    "a next value by name": (
+        CLEAN.assign(new_mood="sad"),
+        {"episode": "each"},
+        "--next mood=new_mood",
+        {"next": "mood=new_mood"},
+    ),
+    "visits out of order": (
+        FLAGGED.rename(columns={"step": "n"}).sample(frac=1, random_state=0),
+        {},
+        "--step n",
+        {"step": "n"},
+    ),
+    "units in one run": (
+        FLAGGED[:99].drop(columns="step").rename(columns={"episode": "unit"}),
+        {"episode": "none"},
+        "--episode unit",
+        {"episode": "unit"},
+    ),
     "one next value": (
         CLEAN.assign(later=CLEAN.mood.shift(-1)),
         {},
@@ -209,6 +227,7 @@ def test_a_doubt_is_asked_about_until_a_flag_answers_it(case):
 
 
 NOT_ASKED = {
+    "the time left": FLAGGED.assign(step=12 - CLEAN.step).rename(columns={"step": "left"}),
     "stops at random": CLEAN,
     "stops follow a trait": clinic(lambda r: 0.05 + 0.3 * (r.episode % 2)).eval(
         "group = episode % 2"
