@@ -45,12 +45,17 @@ def _records(records: list[Any]) -> pd.DataFrame:
     return pd.json_normalize(records) if nested else pd.DataFrame(records)
 
 
+def _transport(stream: IO[bytes]) -> pd.DataFrame:
+    # pandas reads this format's 0 as its smallest number.
+    return pd.read_sas(stream, format="xport", encoding="latin-1").replace(2.0**-260, 0.0)
+
+
 _FRAMES: dict[str, tuple[str, Callable[[Any], Any]]] = {
     ".json": ("JSON", _json),
     **dict.fromkeys((".jsonl", ".ndjson"), ("JSON Lines", _json_lines)),
     ".dta": ("Stata", pd.read_stata),
     ".sas7bdat": ("SAS", partial(pd.read_sas, format="sas7bdat", encoding="infer")),
-    ".xpt": ("SAS transport", partial(pd.read_sas, format="xport", encoding="latin-1")),
+    ".xpt": ("SAS transport", _transport),
 }
 _REFUSED = {
     "a Python pickle, which could run code": ".pkl .pickle .joblib .pt",

@@ -5,6 +5,7 @@ import json
 import lzma
 import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -184,6 +185,12 @@ def test_every_file_type_gives_the_same_transitions(tmp_path, name):
     frame = process(1)
     FILES[name](frame, tmp_path / name)
     check(read_log(tmp_path / name), frame)
+
+
+def test_a_sas_transport_file():
+    log = read_log(Path(__file__).parents[2] / "fixtures/visits.xpt", terminated="dead")
+    assert (log.actions, log.slots.tolist()) == (("0", "1"), [[0, 1], [1, -1], [0, -1]])
+    np.testing.assert_equal(log.reward, [0, -2.5, np.nan])
 
 
 def test_a_polars_table():
