@@ -43,9 +43,15 @@ class LogTable:
         self._form = {"source": table.origin.form, "rows": f"{len(table):,}"}
         table, options = in_steps(table, options)
         self.origin, self._options = table.origin, options
+        if not len(table):
+            raise InputError(
+                f"{self.origin.name} has no decision: every action is empty or counts 0."
+            )
         roles = assign_roles(table, options)
         questions.check_layout(table, roles, options)
         self._order = ordered(roles, options)
+        if not len(self._order.rows):
+            raise InputError(f"{self.origin.name} has no row with both an episode and a step.")
         if options.next is None:
             roles = with_next_columns(roles, self._order)
         self.names = list(roles.state)

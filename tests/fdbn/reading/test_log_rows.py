@@ -172,6 +172,8 @@ def test_done_needs_a_role():
         ("x,action,next_x,next_y a,go,b,1", {}, "no column 'y'"),
         ("x,y,action,next_x a,1,go,b", {"state": "x,y"}, "no column 'next_y'"),
         ("episode,x,action 1,a,go", {"state": "z"}, "no column 'z'.*--state"),
+        ("x,action,next_x,n a,go,b,0", {"count": "n"}, "has no decision"),
+        ("episode,step,x,action 1,,a,go ,1,b,go", {}, "no row with both"),
         ("episode,x,action", {}, "is empty"),
         ("episode,x,action 1,a,go 2,b,go", {}, "no transitions"),
         ("episode,action 1,go 1,go", {}, "no state variables"),
