@@ -47,10 +47,9 @@ def delayed(log: Log, rewards: Rewards) -> list[Finding]:
     if not failed:
         return []
     p_value, shift, name = max(failed, key=lambda test: test[1])
-    message = (
-        f"The reward depends on the previous step's {name}, which the model cannot see. "
-        "If each reward is recorded one row after its decision, pass --late-reward."
-    )
+    message = f"The reward depends on the previous step's {name}, which the model cannot see."
+    if np.nan_to_num(log.reward[~log.terminated]).any():  # An outcome at the end is never late.
+        message += " If each reward is recorded one row after its decision, pass --late-reward."
     return [
         {
             "test": "reward-memory",

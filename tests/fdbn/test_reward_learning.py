@@ -110,6 +110,10 @@ def test_a_cost_that_arrives_a_step_late_is_found():
     assert finding["variables"] == ["action"]
     assert finding["effect"] > 1
     assert "--late-reward" in finding["message"]
+    ends = log.step % 2 == 1
+    outcomes = replace(late, reward=late.reward * ends, terminated=ends)
+    [finding] = learned(outcomes).check(outcomes)
+    assert "--late-reward" not in finding["message"]
 
 
 @pytest.mark.parametrize("size", [5, 100, -1e4])

@@ -48,6 +48,8 @@ def _repeat(table: Table, options: ReadingOptions, column: Column) -> ReadingOpt
     values = numbers(column, fix)
     if (wrong := (values < 0) | (values != values.round())).any():
         raise column.fault(wrong, f"is not a whole number from 0 up. {fix}")
+    if not values.any():
+        raise column.fault(values == 0, "is the count in every row, so nothing is left.")
     require_size(table.origin.name, int(values @ column.counts), len(table.columns))
     counts = column.spread(values, 0).astype(np.int64)
     table.columns.remove(column)

@@ -44,9 +44,7 @@ class LogTable:
         table, options = in_steps(table, options)
         self.origin, self._options = table.origin, options
         if not len(table):
-            raise InputError(
-                f"{self.origin.name} has no decision: every action is empty or counts 0."
-            )
+            raise InputError(f"{self.origin.name} has no decision: every action is empty.")
         roles = assign_roles(table, options)
         questions.check_layout(table, roles, options)
         self._order = ordered(roles, options)
