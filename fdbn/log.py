@@ -82,6 +82,11 @@ class Log:
         return self.space.values(self.next_state, {s - n: v for s, v in self.raw.items() if s >= n})
 
     @cached_property
+    def slot_values(self) -> Floats:
+        """`values` joined to `next_values` (row, slot)."""
+        return np.hstack([self.values, self.next_values])
+
+    @cached_property
     def first(self) -> Bools:
         """The rows that open an episode."""
         return np.diff(self.episode, prepend=self.episode[:1] - 1) != 0

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
 
+    from fdbn.learners.numbers.response import Response
     from fdbn.operators.sampling import Sampler
 
 
@@ -28,6 +29,7 @@ class Model:
 
     `details` is plain JSON data: the learner's name, its settings and its findings. A model from
     an influence diagram or a result has `rewards`, which serve wherever none are given.
+    `responses` has the curves of each number that was learned from its raw values.
     """
 
     space: Space
@@ -35,6 +37,7 @@ class Model:
     cpds: tuple[tuple[CPD, ...], ...]
     details: Mapping[str, Any] = field(default_factory=dict)
     rewards: Rewards | None = None
+    responses: Mapping[int, "Response"] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.space)} variables, {len(self.actions)} actions>"

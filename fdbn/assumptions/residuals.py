@@ -24,6 +24,8 @@ STRATA = 128
 SMALLEST_STRATUM = 8
 # The prior variance of λ, for products of the size that two even coins give.
 BET_VARIANCE = 1.0
+# A number whose noise is less than this share of its spread follows exactly from its parents.
+EXACT = 2e-3
 
 
 def spaced_rows(starts: Ints, most: int) -> Ints:
@@ -34,6 +36,12 @@ def spaced_rows(starts: Ints, most: int) -> Ints:
     kept = np.minimum(sizes, max(shares.max(), 1))
     parts = zip(starts, sizes, kept, strict=False)
     return np.concatenate([first + np.arange(k) * size // max(k, 1) for first, size, k in parts])
+
+
+def rows_by_action(action: Ints, most: int) -> Ints:
+    """`spaced_rows` within each action."""
+    order = np.argsort(action.astype(np.min_scalar_type(action.max())), kind="stable")
+    return order[spaced_rows(np.append(0, np.bincount(action).cumsum()), most)]
 
 
 def features(codes: Ints, size: int) -> Floats:
@@ -49,12 +57,19 @@ class Residuals:
     """`errors` (row, feature) of the next values in `slots` (row, slot), and their `variances`.
 
     `owner` is each feature's variable, and `contexts[x]` numbers the table row that predicted x.
-    A transition that lacks a cell of x's family has error and variance 0.
+    A transition that lacks a cell of x's family has error and variance 0. A number with a
+    curve is judged by that, on the raw `values` (row, slot). A variable with no CPD has no feature.
     """
 
-    def __init__(self, model: Model, slots: Ints, action: Ints) -> None:
+    def __init__(
+        self, model: Model, slots: Ints, action: Ints, values: Floats | None = None
+    ) -> None:
         self.model, self.action, self.slots = model, action, np.asfortranarray(slots)
-        parts = [self._of(x) for x in range(len(model.space))]
+        self.values = values
+        self.numbers = [] if values is None else list(model.responses)
+        parts = [
+            (self._of_number if x in self.numbers else self._of)(x) for x in range(len(model.space))
+        ]
         self.errors = np.concatenate([part[0] for part in parts], axis=1)
         self.variances = np.concatenate([part[1] for part in parts], axis=1)
         self.contexts = [part[2] for part in parts]
@@ -63,7 +78,7 @@ class Residuals:
     @property
     def noise(self) -> Floats:
         """How unpredictable each variable is."""
-        return np.bincount(self.owner, self.variances.sum(axis=0)).astype(float)
+        return np.bincount(self.owner, self.variances.sum(axis=0), len(self.contexts)).astype(float)
 
     @cached_property
     def pairs(self) -> Ints:
@@ -75,10 +90,21 @@ class Residuals:
             pairs = pairs * (size + 1) + self.slots[:, x] + 1
         return pd.factorize(pairs)[0]
 
+    def _of_number(self, x: int) -> tuple[Floats, Floats, Ints]:
+        response, values = self.model.responses[x], np.asarray(self.values)
+        target, noise = values[:, len(self.model.space) + x], response.noise[self.action]
+        used = ~np.isnan(values[:, list(response.slots)].sum(axis=1) + target)
+        used &= noise > EXACT * response.usual[1]
+        errors = np.zeros((len(target), 1), dtype=np.float32)
+        errors[used, 0] = ((target - response(values, self.action))[used] / noise[used]).clip(-3, 3)
+        errors[used] = (errors[used] - errors.sum() / max(used.sum(), 1)) / 2
+        return errors, errors**2, np.full(len(target), -1)
+
     def _of(self, x: int) -> tuple[Floats, Floats, Ints]:
         space, n = self.model.space, len(self.model.space)
         described = features(self.slots[:, n + x], space.sizes[x])
         width = described.shape[1] + 2 * (space.sizes[x] > 2)
+        width *= bool(self.model.groups[x])
         errors, variances = np.zeros((2, len(self.action), width), dtype=np.float32)
         contexts, offset = np.full(len(self.action), -1), 0
         for cpd, actions in self.model.groups[x].items():

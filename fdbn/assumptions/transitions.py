@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.special import chdtrc, xlogy
 
 from fdbn.assumptions.finding import Finding, Test
-from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, association, features, spaced_rows
+from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, association, features, rows_by_action
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.counts import Counts
 from fdbn.errors import listing
@@ -24,6 +25,9 @@ FALSE_ALARMS = 0.005
 RIDGE = 1e-3
 # The commonest actions get an indicator each.
 ACTIONS = 32
+NEIGHBOURS, NEIGHBOURED_ROWS = 8, 8000
+# Rows this near each other in an episode may share what the past left behind.
+NEAR = 50
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,10 @@ def check(log: Log, model: Model) -> list[Finding]:
     """The assumptions that `log` breaks; an empty list when all is well."""
     if not len(log) or not len(log.space):
         return []
-    order = np.argsort(log.action.astype(np.min_scalar_type(len(log.actions))), kind="stable")
-    rows = order[spaced_rows(np.append(0, np.bincount(log.action).cumsum()), TESTED_ROWS)]
-    slots = np.concatenate([log.state[rows], log.next_state[rows]], axis=1)
-    residuals, names = Residuals(model, slots, log.action[rows]), log.space.names
+    rows = rows_by_action(log.action, TESTED_ROWS)
+    tested, names = log.take(rows), log.space.names
+    values = tested.slot_values if model.responses and log.raw else None
+    residuals = Residuals(model, tested.slots, tested.action, values)
 
     findings = []
     for handled, links in ((True, _joined(residuals)), (False, moving_together(residuals))):
@@ -88,6 +92,12 @@ def _joined(residuals: Residuals) -> list[Link]:
     links = []
     for x, groups in enumerate(model.groups):
         peers, nats, freedom = set(), 0.0, 0
+        if x in residuals.numbers:
+            for slot in (slot for slot in model.responses[x].slots if slot >= n):
+                squares, freedom = model.responses[x].wald(slot)
+                effect = math.log1p(squares / len(residuals.action)) / 2
+                links.append(Link((slot - n, x), float(chdtrc(freedom, squares)), effect))
+            continue
         for cpd, actions in groups.items():
             now = [slot for slot in cpd.parents if slot < n]
             if len(now) < len(cpd.parents):
@@ -115,32 +125,73 @@ def _remembering(residuals: Residuals, log: Log, rows: Ints) -> list[Link]:
     usable = np.flatnonzero(log.follows[rows])
     if not len(usable):
         return []
-    (now, _), (past, source) = _described(log, rows[usable]), _described(log, rows[usable] - 1)
+    now, _ = _described(log.take(rows[usable]), bins=True)
+    past, source = _described(log.take(rows[usable] - 1), bins=False)
     gram = (now.T @ now).astype(float) + RIDGE * len(now) * np.eye(now.shape[1])
     past -= now @ np.linalg.solve(gram, now.T @ past).astype(np.float32)
     others = np.concatenate([past, now], axis=1)
     tests = _tests(residuals, usable, others, others**2, [])
     owner, width = residuals.owner, past.shape[1]
     evidence = np.max([test[0] for test in tests], axis=0)
-    present = np.array([evidence[owner == x, width:].max() for x in range(len(log.space))])
+    present = np.array(
+        [evidence[owner == x, width:].max(initial=-np.inf) for x in range(len(log.space))]
+    )
     tests = [
         (np.where(e[:, :width] > present[owner, None], e[:, :width], -np.inf), nats[:, :width])
         for e, nats in tests
     ]
-    return _links(tests, owner, source, np.ones((len(owner), width), dtype=bool), len(usable))
+    links = _links(tests, owner, source, np.ones((len(owner), width), dtype=bool), len(usable))
+    curved = {link.variables[0] for link in links}.intersection(residuals.numbers)
+    misfit = {x: _misfit(residuals, x, log.episode[rows], rows) for x in curved}
+    return [link for link in links if 2 * link.effect > misfit.get(link.variables[0], -1)]
 
 
-def _described(log: Log, rows: Ints) -> tuple[Floats, Ints]:
-    """Centred features (row, feature) of states and actions, and the variable behind each."""
+def _misfit(residuals: Residuals, x: int, episode: Ints, place: Ints) -> float:
+    """The share of a number's error that its parents could explain, though its curves do not.
+
+    That is the correlation between nearest neighbours' errors. If the process is Markov, the past
+    can explain no more.
+    """
+    errors, slots = (
+        residuals.errors[:, residuals.owner == x][:, 0],
+        residuals.model.responses[x].slots,
+    )
+    rows = np.flatnonzero(errors)
+    rows = rows[:: len(rows) // NEIGHBOURED_ROWS + 1]
+    points = np.asarray(residuals.values)[rows][:, sorted({*slots[:8], x})]
+    points = np.nan_to_num(points / (np.nanstd(points, axis=0) + 1e-300))
+    points = np.column_stack([points, 1e3 * residuals.action[rows]])
+    near = rows[KDTree(points).query(points, min(NEIGHBOURS, len(rows)), eps=0.5)[1]]
+    apart = (episode[near] != episode[rows, None]) | (abs(place[near] - place[rows, None]) > NEAR)
+    others = errors[near[np.arange(len(rows)), apart.argmax(axis=1)]] * apart.any(axis=1)
+    return float(errors[rows] @ others / (others @ others + 1e-30))
+
+
+def _described(log: Log, bins: bool) -> tuple[Floats, Ints]:
+    """Centred features (row, feature) of states and actions, and the variable behind each.
+
+    A raw number has smooth ones and, with `bins`, its bin and its place in that.
+    """
     parts = []
-    for codes, size in zip(log.state[rows].T, log.space.sizes, strict=True):
+    for x, (codes, size) in enumerate(zip(log.state.T, log.space.sizes, strict=True)):
         part, seen = features(codes, size).astype(np.float32)[codes], codes != MISSING
+        if x in log.raw:
+            raw, known = np.where(seen, log.raw[x], 0), np.maximum(codes, 0)
+            means = np.bincount(known, raw) / np.maximum(np.bincount(known, seen), 1)
+            line = _standardised(raw - raw.sum() / max(seen.sum(), 1), seen)
+            within = [part, _standardised(raw - means[known], seen)] * bins
+            part = np.column_stack([line, np.abs(line), *within])
         parts.append((part - part[seen].sum(axis=0) / max(seen.sum(), 1)) * seen[:, None])
-    action = log.action[rows]
+    action = log.action
     taken = action[:, None] == np.argsort(-np.bincount(action), kind="stable")[:ACTIONS]
     parts.append(taken - taken.mean(axis=0))
     source = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     return np.concatenate(parts, axis=1, dtype=np.float32), source
+
+
+def _standardised(deviations: Floats, seen: Bools) -> Floats:
+    """With about a coin's spread, and no outlier."""
+    return (deviations / (2 * (deviations * seen).std() or 1)).clip(-3, 3)
 
 
 def _tests(

@@ -33,7 +33,9 @@ def linear_bic(table, names):
 
         def bic(parents, target=target, moments=moments):
             at = sorted(parents)
-            left = target @ target - moments[at] @ np.linalg.solve(gram[np.ix_(at, at)], moments[at])
+            left = target @ target - moments[at] @ np.linalg.solve(
+                gram[np.ix_(at, at)], moments[at]
+            )
             return len(now) * np.log(left) + len(at) * np.log(len(now))
 
         parents = set()

@@ -1,6 +1,7 @@
 """The learner: one posterior per variable, joined into models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -17,9 +18,12 @@ from fdbn.learners.base import Learner
 from fdbn.learners.bayes.constraints import ArcConstraints, Arcs, parse_arcs
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import mask_of, members
+from fdbn.learners.bayes.number_tables import NumberTables
 from fdbn.learners.bayes.posterior import VariablePosterior
 from fdbn.learners.bayes.priors import ParentPrior
 from fdbn.learners.bayes.transitions import CountingLayout
+from fdbn.learners.numbers.sample import raw_numbers, sampled
+from fdbn.learners.numbers.structure import NumberStructure
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.space import Space
@@ -29,6 +33,7 @@ VARIABLE_CELLS = 2**27
 SAME_SLICE_ROUNDS = 3
 # Between draws the chains run on, until the data have grown by this factor since the last search.
 GROWTH = 2
+Posteriors = Sequence[VariablePosterior | NumberTables]
 
 
 class Bayes(Learner):
@@ -37,6 +42,8 @@ class Bayes(Learner):
     `require` and `forbid` list arcs, as (parent, child) pairs or "parent->child" text; a parent
     `next_x` is in the same slice. With `same_slice`, variables that the data show to move together
     may become each other's parents.
+
+    A binned number's parents come from a regression on its raw values, where the log has them.
 
     `model` and `mean` depend on the data and `seed` alone, and not on how the data arrived.
     """
@@ -57,14 +64,20 @@ class Bayes(Learner):
         self._constraints = ArcConstraints(space, self.require, self.forbid)
         super().start(space, actions)
         self._data = CountingLayout.empty(space, len(actions))
-        self._fitted: list[VariablePosterior] | None = None
+        # The logs, for as long as all have raw numbers, and the variables that they have.
+        self._logs: list[Log] = []
+        self._numbers: list[int] = []
+        self._fitted: Posteriors | None = None
         self._models: dict[bool, Model] = {}
         # What the last draw came from, and how many transitions it and the last search had seen.
-        self._drawn: list[VariablePosterior] = []
+        self._drawn: Posteriors = []
         self._drawn_at = self._searched_at = 0
 
     def update(self, log: Log) -> None:
         if len(log):
+            if self._numbers or not len(self._data):
+                self._numbers = raw_numbers([*self._logs, log])
+                self._logs = [*self._logs, log] if self._numbers else []
             self._data = self._data.extended(log)
             self._fitted, self._models = None, {}
 
@@ -82,10 +95,11 @@ class Bayes(Learner):
         The first draw after a small update carries the last draw's chains on, with no new search.
         """
         seen = len(self._data)
-        if self._drawn and self._drawn_at < seen < GROWTH * self._searched_at:
+        chains = [old for old in self._drawn if isinstance(old, VariablePosterior)]
+        if len(chains) == len(self.space) and self._drawn_at < seen < GROWTH * self._searched_at:
             self._drawn = [
                 old.advanced(self._evidence(x, old.evidence.prior.allowed), rng)
-                for x, old in enumerate(self._drawn)
+                for x, old in enumerate(chains)
             ]
         else:
             self._drawn, self._searched_at = self._posteriors(), seen
@@ -107,8 +121,11 @@ class Bayes(Learner):
                     for name, posterior in zip(self.space.names, posteriors, strict=True)
                 },
             }
+            responses = {
+                p.variable: p.fit.response for p in posteriors if isinstance(p, NumberTables)
+            }
             cpds = (posterior.estimate(likeliest) for posterior in posteriors)
-            self._models[likeliest] = self._assemble(cpds, details)
+            self._models[likeliest] = replace(self._assemble(cpds, details), responses=responses)
         return self._models[likeliest]
 
     def _assemble(
@@ -122,16 +139,35 @@ class Bayes(Learner):
                     networks[action].append(cpd)
         return Model(self.space, self.actions, tuple(map(tuple, networks)), details or {})
 
-    def _posteriors(self) -> list[VariablePosterior]:
+    def _posteriors(self) -> Posteriors:
         if self._fitted is None:
             n = len(self.space)
-            posteriors = [self._fit(x, 0) for x in track(range(n), "Learning", n)]
-            self._fitted = self._join(posteriors) if self.same_slice else posteriors
+            self._offered = dict.fromkeys(range(n), (1 << n) - 1)
+            found = self._with_numbers() if self._numbers else self._labelled()
+            self._fitted = [found[x] for x in range(n)]
         return self._fitted
+
+    def _labelled(self) -> dict[int, VariablePosterior]:
+        """The posteriors of the variables in `_offered`, each among the slots that it has there."""
+        apart = {x: self._fit(x, 0) for x in track(self._offered, "Learning")}
+        return self._join(apart) if self.same_slice and len(apart) > 1 else apart
+
+    def _with_numbers(self) -> Mapping[int, VariablePosterior | NumberTables]:
+        n, sample, required = len(self.space), sampled(self._logs), self._constraints.required
+        arcs = ([members(mask) for mask in m] for m in (required, self._constraints.forbidden))
+        structure = NumberStructure(sample, self._numbers, *arcs)
+        self._offered = {x: mask_of(slots) for x, slots in structure.plausible_parents().items()}
+        labelled, order = self._labelled(), nx.empty_graph(n, nx.DiGraph)
+        for x in range(n):
+            cpds = labelled[x].tables().values() if x in labelled else ()
+            parents = {*members(required[x]), *(slot for cpd in cpds for slot in cpd.parents)}
+            order.add_edges_from((slot - n, x) for slot in parents if slot >= n)
+        fits = structure.fits(self.same_slice, order).items()
+        return labelled | {x: NumberTables(x, f, sample, self._data, required[x]) for x, f in fits}
 
     def _fit(self, variable: int, peers: int) -> VariablePosterior:
         n = len(self.space)
-        evidence = self._evidence(variable, (1 << n) - 1 | peers << n)
+        evidence = self._evidence(variable, self._offered[variable] | peers << n)
         return VariablePosterior.fit(evidence, np.random.default_rng(self.seed * n + variable))
 
     def _evidence(self, variable: int, allowed: int) -> Evidence:
@@ -140,10 +176,10 @@ class Bayes(Learner):
         data = self._data.merged([n + x for x in (variable, *members((allowed | required) >> n))])
         return Evidence(data, ParentPrior(self._data, variable, required, allowed), self._data.gaps)
 
-    def _join(self, apart: list[VariablePosterior]) -> list[VariablePosterior]:
+    def _join(self, apart: dict[int, VariablePosterior]) -> dict[int, VariablePosterior]:
         """Learn again those variables that move together, each with the earlier ones on offer."""
         data = self._data.take(spaced_rows(self._data.starts, TESTED_ROWS))
-        together = nx.empty_graph(len(self.space))
+        together = nx.empty_graph(apart)
         fit = cache(lambda x, peers: self._fit(x, peers) if peers else apart[x])
 
         def chained(order: list[int]) -> dict[int, VariablePosterior]:
@@ -153,9 +189,9 @@ class Bayes(Learner):
         def gain(order: list[int]) -> float:
             return sum(p.evidence.odds(p.best, apart[x].best) for x, p in chained(order).items())
 
-        posteriors = list(apart)
+        posteriors = dict(apart)
         for _ in range(SAME_SLICE_ROUNDS):
-            model = self._assemble(posterior.tables() for posterior in posteriors)
+            model = self._assemble(posterior.tables() for posterior in posteriors.values())
             residuals = Residuals(model, data.columns.T, data.action)
             before = nx.number_connected_components(together)
             together.add_edges_from(link.variables for link in moving_together(residuals))

@@ -9,12 +9,12 @@ import numpy as np
 
 from fdbn.assumptions.residuals import spaced_rows
 from fdbn.common.arrays import Floats
-from fdbn.cpd import CPD, Doubt
+from fdbn.cpd import CPD
 from fdbn.learners.bayes.additive import Additives, additive_rival
 from fdbn.learners.bayes.chain import sample
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.masks import Structure, mask_of, member_array, members
-from fdbn.learners.bayes.rows import Rows
+from fdbn.learners.bayes.rows import Rows, judged
 from fdbn.learners.bayes.search import climb, polish, search
 from fdbn.learners.bayes.sets import from_bytes
 from fdbn.learners.bayes.splits import Splits, possible_splits
@@ -27,8 +27,6 @@ CHAIN_WORK = 1e8
 CHAIN_PASSES = 20
 # The search starts on this many rows, and finishes on all.
 SEARCH_ROWS = 100_000
-# A row is known when draws lie within this total-variation distance of it, in root mean square.
-KNOWN_WITHIN = 0.1
 CANDIDATE_SHARE = 0.05
 # With fewer transitions the chain itself tries further parents often enough.
 SPLIT_FROM = 30
@@ -114,20 +112,9 @@ class VariablePosterior:
         """The best structure's CPDs: posterior means, or maximum `likeliest` rows where seen."""
         cpds = {}
         for group, cpd in self.tables().items():
-            table, counts = cpd.table, self.rows(group, mask_of(cpd.parents)).counts
-            seen = counts.sum(axis=1)
-            # The half count keeps a row from being known on the strength of the prior alone.
-            spread = np.sqrt(table * (1 - table).clip(0)).sum(axis=1) / np.sqrt(4 * seen + 4)
-            known = spread + 0.5 / (seen + 1) <= KNOWN_WITHIN
-            if likeliest:
-                np.divide(counts, seen[:, None], out=table, where=seen[:, None] > 0)
             likely, arcs = self._rivals(group)
-            cpds[group] = replace(
-                cpd,
-                doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA),
-                candidates=tuple(dict.fromkeys([cpd.parents, *map(members, likely)])),
-                arcs=arcs,
-            )
+            candidates = tuple(dict.fromkeys([cpd.parents, *map(members, likely)]))
+            cpds[group] = judged(replace(cpd, candidates=candidates, arcs=arcs), likeliest)
         return cpds
 
     def details(self, actions: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -1,17 +1,21 @@
 """The posterior over one table's rows, given its actions and parents."""
 
 from bisect import bisect
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from fdbn.common.arrays import Floats, Ints, choose
+from fdbn.cpd import CPD, Doubt
 from fdbn.learners.bayes.evidence import Evidence
 from fdbn.learners.bayes.kernels import ANY, MOVE, ROW, STAY
 from fdbn.learners.bayes.masks import members
 
 # Sticks per unit of concentration after which about e⁻¹² of a row's prior mass is left.
 STICKS = 12
+# A row is known when draws lie within this total-variation distance of it, in root mean square.
+KNOWN_WITHIN = 0.1
 
 
 class Rows:
@@ -90,6 +94,18 @@ class Rows:
         )
         mass /= np.bincount(cells // values, mass)[cells // values]
         return np.bincount(cells, mass, rows * values).astype(float, copy=False).reshape(self.shape)
+
+
+def judged(cpd: CPD, likeliest: bool) -> CPD:
+    """Posterior means with their doubts. If `likeliest`, rows with data get maximum likelihood."""
+    table, counts = cpd.table, np.asarray(cpd.counts)
+    seen = counts.sum(axis=1)
+    # The half count keeps a row from being known on the strength of the prior alone.
+    spread = np.sqrt(table * (1 - table).clip(0)).sum(axis=1) / np.sqrt(4 * seen + 4)
+    known = spread + 0.5 / (seen + 1) <= KNOWN_WITHIN
+    if likeliest:
+        np.divide(counts, seen[:, None], out=table, where=seen[:, None] > 0)
+    return replace(cpd, doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA))
 
 
 def dirichlet(shapes: Floats, rng: np.random.Generator) -> Floats:

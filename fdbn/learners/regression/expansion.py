@@ -131,6 +131,18 @@ class Surface:
     errors: Floats
 
     @classmethod
+    def of(
+        cls, terms: Ints, contrasts: Floats, chosen: Ints, weights: Floats, draws: Floats
+    ) -> "Surface":
+        """From a design's `chosen` coefficients, their `weights`, and `draws` (chosen, draw)."""
+        term, contrast = np.divmod(chosen, contrasts.shape[1])
+        used, place = np.unique(term, return_inverse=True)
+        tables = np.zeros((len(used), len(contrasts), 1 + draws.shape[1]))
+        parts = np.column_stack([weights, draws])[:, None] * contrasts.T[contrast, :, None]
+        np.add.at(tables, place, parts)
+        return cls(terms[used], tables[..., 0], tables[..., 1:])
+
+    @classmethod
     def mean(cls, surfaces: Sequence["Surface"]) -> "Surface":
         """The average of fits to overlapping data, taken to be no surer than one of them."""
         terms, place = np.unique(

@@ -72,9 +72,16 @@ def regress(design: Design, target: Floats, kept: Collection[Group] = ()) -> Sel
 
 
 def select(
-    design: Design, target: Floats, kept: Collection[Group] = (), start: Selection | None = None
+    design: Design,
+    target: Floats,
+    kept: Collection[Group] = (),
+    start: Selection | None = None,
+    surcharge: Floats | float = 0,
 ) -> Selection:
-    """Regress `target` (row,) on the groups that earn their place, and on the `kept` ones."""
+    """Regress `target` (row,) on the groups that earn their place, and on the `kept` ones.
+
+    A `surcharge` (group,) is evidence that a group must show beyond the usual price.
+    """
     weight, members, names = design.weight, design.members, list(design.groups)
     total, target = max(weight.sum(), 1e-300), np.where(weight > 0, target, 0)
     mean = float(weight @ target / total)
@@ -82,7 +89,7 @@ def select(
     scale = max(scale, 1e-9 * abs(mean)) or 1.0
     target = np.asarray(target - mean) / scale
     moments, squares, size = design.moments(target), weight @ target**2, np.diff(members.indptr)
-    price = PRICE * np.log(design.rivals)
+    price = PRICE * np.log(design.rivals) + surcharge
     fixed = np.array([group == CONSTANT or group in kept for group in names])
     earlier, noise = (start.variances, start.noise / scale**2) if start else ({}, 1.0)
     variances = np.where(fixed, FREE, [min(earlier.get(g, 0) / scale**2, FREE) for g in names])
@@ -143,12 +150,12 @@ def with_pairs(found: Selection, target: Floats, kept: Collection[Group] = ()) -
         if group not in kept:
             importance[list(group.columns)] += np.log1p(max(odds, 0.1)) * (1 + bool(group.contrast))
     leading = sorted(x for x in np.argsort(-importance)[:PAIRED_COLUMNS].tolist() if importance[x])
-    pairs = {*combinations(leading, 2), *_screened(found, target)}
+    pairs = {*combinations(leading, 2), *screened_pairs(found, target)}
     pairs |= {(g.columns[0], g.columns[1]) for g in strengths if len(g.columns) == 2}
     return select(design.paired(pairs), target, kept, found) if pairs else found
 
 
-def _screened(found: Selection, target: Floats) -> list[tuple[int, int]]:
+def screened_pairs(found: Selection, target: Floats, least: float = 6) -> list[tuple[int, int]]:
     """The pairs whose product best follows the residuals, overall or for one action."""
     design, expansion = found.design, found.design.expansion
     fitted = found.surface()(design.features)[np.arange(len(target)), design.action]
@@ -164,4 +171,6 @@ def _screened(found: Selection, target: Floats) -> list[tuple[int, int]]:
     column = expansion.column[picks]
     score = (signal**2 / (noise + 1e-300)).max(axis=0) * (column[:, None] < column)
     best = np.unravel_index(np.argsort(-score, axis=None)[:SCREENED_PAIRS], score.shape)
-    return [(int(column[i]), int(column[j])) for i, j in zip(*best, strict=True) if score[i, j] > 6]
+    return [
+        (int(column[i]), int(column[j])) for i, j in zip(*best, strict=True) if score[i, j] > least
+    ]

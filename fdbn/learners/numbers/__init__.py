@@ -1,0 +1,1 @@
+"""The default learner's part for binned numbers: arcs and curves from their raw values."""
