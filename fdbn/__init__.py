@@ -18,6 +18,7 @@ _HOMES = {
     "load": "fdbn.storage.models",
     "plot_arcs": "fdbn.display.plots",
     "plot_cpd": "fdbn.display.plots",
+    "plot_effects": "fdbn.display.effects",
     "plot_elimination": "fdbn.display.plots",
     "plot_network": "fdbn.display.plots",
     "read_log": "fdbn.reading",

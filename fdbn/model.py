@@ -12,12 +12,17 @@ import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.cpd import CPD, Doubt
+from fdbn.errors import InputError
 from fdbn.rewards import Rewards
 from fdbn.space import Space, action_code
 
 if TYPE_CHECKING:
     import networkx as nx
-    from pgmpy.models import DiscreteBayesianNetwork, DynamicBayesianNetwork
+    from pgmpy.models import (
+        DiscreteBayesianNetwork,
+        DynamicBayesianNetwork,
+        LinearGaussianBayesianNetwork,
+    )
 
     from fdbn.learners.numbers.response import Response
     from fdbn.operators.sampling import Sampler
@@ -60,6 +65,24 @@ class Model:
         from fdbn.display.tables import cpd_frame
 
         return cpd_frame(self, action, variable)
+
+    def response(self, variable: str) -> "Response":
+        """The arrays behind a number's curves."""
+        x = self.space.position(variable)
+        if self.space.variables[x].edges is None:
+            raise InputError(f"{variable!r} has labels, and only a number has curves. See its cpd.")
+        if x not in self.responses:
+            raise InputError(
+                f"This model has only the bins of {variable!r}. Learn it from a log of raw numbers "
+                "with the default learner."
+            )
+        return self.responses[x]
+
+    def effects(self, variable: str) -> pd.DataFrame:
+        """For a number: each parent's effect on its next value, by action, with a 95% interval."""
+        from fdbn.display.effects import effects_frame
+
+        return effects_frame(self, variable)
 
     def parents(self, action: object, variable: str) -> tuple[str, ...]:
         """A variable's parents. One in the same slice is named `next_x`."""
@@ -108,6 +131,12 @@ class Model:
         from fdbn.networks import to_dynamic_network
 
         return to_dynamic_network(self.space, self.cpds[action_code(self.actions, action)])
+
+    def gaussian_network(self, action: object) -> "LinearGaussianBayesianNetwork":
+        """A new pgmpy network of least-squares lines on the parents, if all are numbers."""
+        from fdbn.gaussian import gaussian_network
+
+        return gaussian_network(self, action_code(self.actions, action))
 
     def networks(self) -> dict[str, "DiscreteBayesianNetwork"]:
         return {action: self.network(action) for action in self.actions}

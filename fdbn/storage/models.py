@@ -13,6 +13,7 @@ from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
 from fdbn.space import Space, Variable
 from fdbn.storage.archive import Arrays, expect, read_archive, reading, write_archive
+from fdbn.storage.responses import pack_response, unpack_response
 
 
 def save(model: Model, path: str | PathLike[str]) -> None:
@@ -89,6 +90,9 @@ def pack_model(model: Model) -> tuple[dict[str, Any], Arrays]:
         if getattr(cpd, part) is not None
     }
     meta["rewards"], tables = pack_rewards(model.rewards)
+    meta["responses"] = [(x, response.slots) for x, response in model.responses.items()]
+    for x, response in model.responses.items():
+        tables |= pack_response(response, f"response{x}")
     return meta, arrays | tables
 
 
@@ -118,7 +122,11 @@ def unpack_model(meta: Mapping[str, Any], arrays: Arrays) -> Model:
         expect([cpd.variable for cpd in network] == list(range(n)), "one table per variable")
         TopologicalSorter({n + cpd.variable: cpd.parents for cpd in network}).prepare()
     rewards = unpack_rewards(space, len(actions), meta.get("rewards", {}), arrays)
-    return Model(space, actions, networks, dict(meta["details"]), rewards)
+    responses = {
+        x: unpack_response(slots, arrays, f"response{x}", n, len(actions))
+        for x, slots in meta.get("responses", ())
+    }
+    return Model(space, actions, networks, dict(meta["details"]), rewards, responses)
 
 
 def _check_cpd(space: Space, cpd: CPD) -> None:

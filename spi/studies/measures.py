@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from fdbn.common.arrays import Floats, Ints
 from fdbn.cpd import CPD
@@ -99,12 +100,23 @@ def log_likelihood(model: Model, held_out: Log, learned_from: int) -> float:
 
     Every row is mixed with the uniform one at the weight of one transition in the `learned_from`,
     or a single value that a maximum-likelihood row has not seen would score minus infinity.
+    A number with curves is scored by the chance that they and Gaussian noise give to its bin,
+    unless a parent is in the same slice: its raw value would give away more than its bin does.
     """
     log = held_out.take((held_out.slots != MISSING).all(axis=1))
     space, weight, total = model.space, 1 / (learned_from + 1), 0.0
     for groups in model.groups:
         for cpd, actions in groups.items():
-            slots = log.slots[np.isin(log.action, actions)]
-            chances = cpd.table[space.rows(cpd.parents, slots), slots[:, len(space) + cpd.variable]]
+            chances = _chances(model, cpd, log.take(np.isin(log.action, actions)))
             total += np.log((1 - weight) * chances + weight / space.sizes[cpd.variable]).sum()
     return float(total / len(log)) if len(log) else float("nan")
+
+
+def _chances(model: Model, cpd: CPD, log: Log) -> Floats:
+    space, codes = model.space, log.next_state[:, cpd.variable]
+    response = model.responses.get(cpd.variable)
+    if response is None or max(response.slots, default=0) >= len(space):
+        return cpd.table[space.rows(cpd.parents, log.slots), codes]
+    edges = np.array([-np.inf, *(space.variables[cpd.variable].edges or ()), np.inf])
+    mean, noise = response(log.slot_values, log.action), response.noise[log.action] + 1e-150
+    return ndtr((edges[codes + 1] - mean) / noise) - ndtr((edges[codes] - mean) / noise)

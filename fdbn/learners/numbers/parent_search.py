@@ -7,22 +7,16 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from fdbn.assumptions.residuals import EXACT
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.learners.numbers.arc_prior import ArcEvidence, ArcPrior, log_factors, pattern_variances
-from fdbn.learners.regression import Design, Group, Selection, Surface, select
+from fdbn.learners.numbers.robust_fit import is_extra, joint_odds, selected
+from fdbn.learners.regression import Design, Group, Selection, Surface
 from fdbn.learners.regression.expansion import SHAPES
-from fdbn.learners.regression.selection import FREE, LEAST_NOISE, screened_pairs
+from fdbn.learners.regression.selection import FREE, LEAST_NOISE
 
-# Residuals are cut off at this many standard deviations.
-OUTLYING = 4
-# In log odds, what a pair or an effect of the action must show beyond the choice among its rivals.
-EXTRA_PRICE = 2.0
 # A curve with wiggles has more that the features miss. Other columns can mimic this share of them.
 MISFIT = 0.01
 MOVES = 12
-# The regression takes in more than it should keep for arcs, so each group must show this much more.
-SURCHARGE = 1.5
 # Columns with lower log odds than this can become no parent once the prior is learned.
 SHORTLISTED = -4
 
@@ -53,49 +47,12 @@ class Offer:
         return np.square(self.design.features[:, self.features], dtype=np.float32)
 
 
-def selected(
-    design: Design, target: Floats, barred: Bools, robust: bool = True
-) -> tuple[Selection, Floats, Floats]:
-    """The fit without the `barred` columns, the target with outliers pulled in, and its errors."""
-    known = design.weight > 0
-    if known.any():
-        low, high = np.quantile(target[known], [0.01, 0.99])
-        wide = OUTLYING * (high - low) or np.inf
-        target = target.clip(low - wide, high + wide)
-    target, closed = np.where(known, target, 0), set(np.flatnonzero(barred).tolist())
-
-    def fit(design: Design, start: Selection | None) -> tuple[Selection, Floats]:
-        out = [g.shape == "all lines" or not closed.isdisjoint(g.columns) for g in design.groups]
-        found = select(design, target, (), start, np.where(out, np.inf, SURCHARGE))
-        fitted = found.surface()(design.features)[np.arange(len(target)), design.action]
-        return found, (target - fitted) * known
-
-    found, errors = fit(design, None)
-    if not robust:
-        return found, target, errors
-    tried = len(barred) ** 2 / 2 * design.actions
-    if pairs := [
-        pair
-        for pair in screened_pairs(found, target, 2 * (np.log(tried) + EXTRA_PRICE))
-        if closed.isdisjoint(pair)
-    ]:
-        found, errors = fit(design.paired(pairs), found)
-    for _ in range(3):
-        limit = OUTLYING * found.noise**0.5
-        pulled = errors.clip(-limit, limit)
-        if pulled @ pulled >= 0.97 * errors @ errors:
-            break
-        target = target - errors + pulled
-        found, errors = fit(found.design, found)
-    # What is left of an exact relation is rounding, however it may correlate.
-    return found, target, errors * (errors.std() > EXACT * target.std())
-
-
 class ParentSearch:
     """A target's `evidence` for each column, and what is needed to fit it once the prior is known.
 
-    `extras` are the log odds of the pairs and the action's effects that the regression chose. Those
-    above 0 stay in every fit. The design is not kept, as each pattern of empty cells has its own.
+    The pairs and the action's effects that the regression chose are `kept` in every fit. `extras`
+    has their log odds, by their columns. The design is let go, as each pattern of empty cells has
+    its own.
     """
 
     def __init__(
@@ -108,12 +65,8 @@ class ParentSearch:
             design.terms,
             design.contrasts,
         )
-        self.extras = {
-            group: odds - EXTRA_PRICE - np.log(offer.columns**2 / 6) * (len(group.columns) == 2)
-            for group, odds in found.strengths().items()
-            if group.contrast or len(group.columns) == 2
-        }
-        self.kept: list[Group] = [group for group, odds in self.extras.items() if odds > 0]
+        self.kept: list[Group] = list(filter(is_extra, found.variances))
+        self.extras = {group.columns: joint_odds(found, group.columns) for group in self.kept}
         self._rows, self._mean = offer.rows, float(design.weight @ target / max(offer.rows, 1))
         target = target - self._mean
         self._moments, self._squares = design.moments(target), float(design.weight @ target**2)
@@ -230,8 +183,8 @@ class ParentSearch:
     def chances(self, prior: ArcPrior) -> Floats:
         """Each column's probability of being a parent under some action."""
         absent = 1 - prior.chances(self.evidence)[0]
-        for group, odds in self.extras.items():
-            absent[list(group.columns)] *= expit(-odds)
+        for columns, odds in self.extras.items():
+            absent[list(columns)] *= expit(-odds)
         absent[list(self.required)] = 0
         return 1 - absent
 

@@ -13,8 +13,9 @@ from fdbn.assumptions.residuals import features
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.progress import track
 from fdbn.learners.numbers.arc_prior import ArcPrior
-from fdbn.learners.numbers.parent_search import Fitted, Offer, ParentSearch, selected
+from fdbn.learners.numbers.parent_search import Fitted, Offer, ParentSearch
 from fdbn.learners.numbers.response import Response
+from fdbn.learners.numbers.robust_fit import log_factor, selected
 from fdbn.learners.numbers.same_slice import shocks_in_common
 from fdbn.learners.regression import Design, Expansion, Surface
 from fdbn.log import Log
@@ -134,17 +135,15 @@ class NumberStructure:
     def _peers(
         self, links: nx.Graph, arcs: nx.DiGraph, offers: Callable[[Bools], Offer], slots: list[int]
     ) -> dict[int, list[int]]:
-        """The linked variables before each number, in the order that needs the fewest terms."""
+        """The linked variables before each number, in the order that has the best BIC."""
 
         @lru_cache(None)
         def cost(x: int, *peers: int) -> float:
             target = self.values[:, self.n + x]
             offer = offers(~np.isnan(target))
-            found, *_ = selected(offer.design, target, self._barred(slots, x, peers), robust=False)
-            strong = sum(
-                np.minimum(list(found.strengths().values()), np.log(offer.rows + 1)).clip(0)
-            )
-            return offer.rows * np.log(found.noise) + strong
+            found, _, errors = selected(offer.design, target, self._barred(slots, x, peers), False)
+            terms = len(found.chosen) * np.log(offer.rows + 1)
+            return offer.rows * np.log(errors @ errors + 1e-300) + terms
 
         order = nx.DiGraph(arcs)
         forest = nx.maximum_spanning_tree(links.subgraph(self.numbers)).edges
@@ -184,9 +183,7 @@ class NumberStructure:
             }
             parents = sorted(strength, key=lambda slot: -strength[slot])
             groups.append(ActionGroup(actions, parents, arcs.round(12)))
-        sure = np.prod(
-            [expit(abs(odds)) for group, odds in search.extras.items() if group.contrast]
-        )
+        sure = np.prod([expit(search.extras[columns]) for columns in {g.columns for g in acting}])
         response = self._response(x, slots, search.expansion, fitted, groups)
         return NumberFit(response, groups, float(sure))
 
@@ -219,15 +216,12 @@ class NumberStructure:
 
 
 def _log_factor(fitted: Fitted, terms: Bools, action: int) -> float:
-    """The evidence that some `terms` are not 0 under an action: the Savage–Dickey ratio."""
+    """The evidence that some `terms` are not 0 under an action."""
     after, before = (
         errors @ errors.T / errors.shape[1]
         for errors in (fitted.surface.errors[terms, action], fitted.prior.errors[terms, action])
     )
-    jitter = 1e-12 * (np.trace(before) + 1e-280) * np.eye(len(before))
-    weights, after, before = fitted.surface.weights[terms, action], after + jitter, before + jitter
-    shrunk = np.linalg.slogdet(before)[1] - np.linalg.slogdet(after)[1]
-    return float(weights @ np.linalg.solve(after, weights) - shrunk) / 2
+    return log_factor(fitted.surface.weights[terms, action], after, before)
 
 
 def _active(factors: list[float]) -> Floats:

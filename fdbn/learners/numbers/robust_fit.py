@@ -1,0 +1,88 @@
+"""The regression as arcs need it: sparser, with barred columns, and proof against outliers."""
+
+import numpy as np
+
+from fdbn.assumptions.residuals import EXACT
+from fdbn.common.arrays import Bools, Floats
+from fdbn.learners.regression import Design, Group, Selection, select
+from fdbn.learners.regression.selection import PRICE, screened_pairs
+
+# Residuals are cut off at this many standard deviations.
+OUTLYING = 4
+# In log odds, what a pair or an effect of the action must show beyond the choice among its rivals.
+EXTRA_PRICE = 2.0
+# The regression takes in more than it should keep for arcs, so each group must show this much more.
+SURCHARGE = 1.5
+
+
+def is_extra(group: Group) -> bool:
+    """Whether a group is a pair's, or an effect of the action."""
+    return bool(group.contrast) or len(group.columns) == 2
+
+
+def _surcharges(design: Design) -> Floats:
+    """What each group must show beyond the regression's price."""
+    pair = np.array([len(group.columns) == 2 for group in design.groups])
+    rivals = np.where(pair, len(design.expansion.curves) ** 2 / 2, design.rivals)
+    full = EXTRA_PRICE + np.log(rivals) - PRICE * np.log(design.rivals)
+    return np.where(list(map(is_extra, design.groups)), full, SURCHARGE)
+
+
+def joint_odds(found: Selection, columns: tuple[int, ...]) -> float:
+    """The log odds of the extras over `columns`. Each alone may show little, as they overlap."""
+    design, prior = found.design, np.zeros(len(found.design.diagonal))
+    groups = [group for group in found.variances if group.columns == columns and is_extra(group)]
+    for group in groups:
+        prior[design.groups[group]] += found.variances[group]
+    own = np.flatnonzero(prior[found.chosen])
+    before = np.diag(prior[found.chosen[own]])
+    factor = log_factor(found.weights[own], found.covariance[np.ix_(own, own)], before)
+    prices = dict(
+        zip(design.groups, _surcharges(design) + PRICE * np.log(design.rivals), strict=True)
+    )
+    return max(factor - min(prices[group] for group in groups), 0)
+
+
+def log_factor(weights: Floats, after: Floats, before: Floats) -> float:
+    """The evidence that `weights` are not 0, from their covariances: the Savage–Dickey ratio."""
+    jitter = 1e-12 * (np.trace(before) + 1e-280) * np.eye(len(before))
+    shrunk = np.linalg.slogdet(before + jitter)[1] - np.linalg.slogdet(after + jitter)[1]
+    return float(weights @ np.linalg.solve(after + jitter, weights) - shrunk) / 2
+
+
+def selected(
+    design: Design, target: Floats, barred: Bools, robust: bool = True
+) -> tuple[Selection, Floats, Floats]:
+    """The fit without the `barred` columns, the target with outliers pulled in, and its errors."""
+    known = design.weight > 0
+    if known.any():
+        low, high = np.quantile(target[known], [0.01, 0.99])
+        wide = OUTLYING * (high - low) or np.inf
+        target = target.clip(low - wide, high + wide)
+    target, closed = np.where(known, target, 0), set(np.flatnonzero(barred).tolist())
+
+    def fit(design: Design, start: Selection | None) -> tuple[Selection, Floats]:
+        out = [g.shape == "all lines" or not closed.isdisjoint(g.columns) for g in design.groups]
+        found = select(design, target, (), start, np.where(out, np.inf, _surcharges(design)))
+        fitted = found.surface()(design.features)[np.arange(len(target)), design.action]
+        return found, (target - fitted) * known
+
+    found, errors = fit(design, None)
+    if not robust:
+        return found, target, errors
+    tried = len(barred) ** 2 / 2 * design.actions
+    if pairs := [
+        pair
+        for pair in screened_pairs(found, target, 2 * (np.log(tried) + EXTRA_PRICE))
+        if closed.isdisjoint(pair)
+    ]:
+        found, errors = fit(design.paired(pairs), found)
+    for _ in range(3):
+        limit = OUTLYING * found.noise**0.5
+        pulled = errors.clip(-limit, limit)
+        if pulled @ pulled >= 0.97 * errors @ errors:
+            break
+        target = target - errors + pulled
+        found, errors = fit(found.design, found)
+    # What is left of an exact relation is rounding, however it may correlate.
+    return found, target, errors * (errors.std() > EXACT * target.std())
