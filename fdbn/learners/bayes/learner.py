@@ -67,6 +67,7 @@ class Bayes(Learner):
         # The logs, for as long as all have raw numbers, and the variables that they have.
         self._logs: list[Log] = []
         self._numbers: list[int] = []
+        self._offered = self._all_slots = dict.fromkeys(range(len(space)), (1 << len(space)) - 1)
         self._fitted: Posteriors | None = None
         self._models: dict[bool, Model] = {}
         # What the last draw came from, and how many transitions it and the last search had seen.
@@ -141,10 +142,9 @@ class Bayes(Learner):
 
     def _posteriors(self) -> Posteriors:
         if self._fitted is None:
-            n = len(self.space)
-            self._offered = dict.fromkeys(range(n), (1 << n) - 1)
+            self._offered = self._all_slots
             found = self._with_numbers() if self._numbers else self._labelled()
-            self._fitted = [found[x] for x in range(n)]
+            self._fitted = [found[x] for x in range(len(self.space))]
         return self._fitted
 
     def _labelled(self) -> dict[int, VariablePosterior]:

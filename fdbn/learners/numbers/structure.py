@@ -1,7 +1,7 @@
 """The arcs into every number, and the numbers that a labelled variable may depend on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import networkx as nx
@@ -12,12 +12,13 @@ from fdbn import limits
 from fdbn.assumptions.residuals import features
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.progress import track
+from fdbn.learners.numbers.action_groups import active_chances, pooled, sharing
 from fdbn.learners.numbers.arc_prior import ArcPrior
 from fdbn.learners.numbers.parent_search import Fitted, Offer, ParentSearch
 from fdbn.learners.numbers.response import Response
-from fdbn.learners.numbers.robust_fit import log_factor, selected
+from fdbn.learners.numbers.robust_fit import selected
 from fdbn.learners.numbers.same_slice import shocks_in_common
-from fdbn.learners.regression import Design, Expansion, Surface
+from fdbn.learners.regression import Design, Expansion
 from fdbn.log import Log
 from fdbn.space import MISSING
 
@@ -162,13 +163,11 @@ class NumberStructure:
         fitted, chances = search.fitted(prior), search.chances(prior)
         owners = search.expansion.column[fitted.surface.terms]
         acting = [group for group in search.kept if group.contrast]
-        # Actions share a CPD if every effect is the same under them.
-        kinds = np.unique(fitted.surface.weights.T, axis=0, return_inverse=True)[1].ravel()
-        members = sorted(np.flatnonzero(kinds == kind).tolist() for kind in np.unique(kinds))
+        members = sharing(fitted)
         shares = np.ones((len(members), len(slots)))
         for column in {c for group in acting for c in group.columns} - search.required:
             terms = (owners == column).any(axis=1)
-            shares[:, column] = _active([_log_factor(fitted, terms, a[0]) for a in members])
+            shares[:, column] = active_chances(fitted, terms, members)
         groups = []
         for actions, share in zip(members, shares, strict=True):
             arcs = np.zeros(2 * self.n)
@@ -194,7 +193,7 @@ class NumberStructure:
         expansion = Expansion(tuple(whole.curves[column] for column in fitted.parents))
         kept = np.flatnonzero(np.isin(whole.column, [-1, *fitted.parents]))
         terms = np.searchsorted(kept, fitted.surface.terms)
-        surface = Surface(terms, fitted.surface.weights, fitted.surface.errors)
+        surface = pooled(replace(fitted.surface, terms=terms), [group.actions for group in groups])
         rows = ~np.isnan(self.values[:, [*own, self.n + x]]).any(axis=1)
         values, target = self.values[:, own][rows], self.values[rows, self.n + x]
         action, expected = self.log.action[rows], surface(expansion(values))
@@ -213,21 +212,6 @@ class NumberStructure:
         mean = now.sum() / max(len(now), 1)
         usual = np.array([mean, _spread(now - mean)])
         return Response(tuple(own), expansion, surface, noise, lines, line_noise, usual)
-
-
-def _log_factor(fitted: Fitted, terms: Bools, action: int) -> float:
-    """The evidence that some `terms` are not 0 under an action."""
-    after, before = (
-        errors @ errors.T / errors.shape[1]
-        for errors in (fitted.surface.errors[terms, action], fitted.prior.errors[terms, action])
-    )
-    return log_factor(fitted.surface.weights[terms, action], after, before)
-
-
-def _active(factors: list[float]) -> Floats:
-    """Each group's chance of having an arc that at least one of them has."""
-    chances = expit(np.array(factors).clip(-30))
-    return chances / (1 - np.prod(1 - chances))
 
 
 def _least_squares(values: Floats, target: Floats) -> tuple[Floats, Floats]:
