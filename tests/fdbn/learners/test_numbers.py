@@ -54,7 +54,7 @@ def test_a_world_of_curves_is_recovered(options):
     assert all(finding["handled"] for finding in assumptions.check(log, model))
     for x, name in enumerate(world.names):
         kinds = {
-            (tuple(c[x]), shift) for c, shift in zip(world.causes, world.shifts[:, x], strict=True)
+            (len(c[x]), shift) for c, shift in zip(world.causes, world.shifts[:, x], strict=True)
         }
         assert len(model.sharing(name)) == len(kinds)
 
