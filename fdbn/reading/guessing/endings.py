@@ -16,9 +16,9 @@ from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse
 from fdbn.space import MISSING
 
-# How many times likelier a stop must be after an action, or in a state, to be asked about. A
-# closing row shows the record to be kept with care, so there the state's effect must be twice this.
-ACTION_RATIO, STATE_RATIO = 1.5, 2.0
+# How many times likelier a stop must be in some state to be asked about: a little is the rule in
+# real panels. Where closing rows show the record to be kept with care, it must be twice this.
+STATE_RATIO = 2.0
 # Dropping this share of the decisions, but none of the endings, distorts the chance of an ending.
 SKIPPED = 0.2
 _UNSEEN = f"{ANY_GAP_WORD}|(?i:(right.)?censor.*|lost.to.*|ltfu|unknown|ongoing|end.of.study)"
@@ -125,7 +125,7 @@ def _what_stops_follow(roles: Roles, course: Course, action: Column) -> str | No
         return None
     closed = np.roll(course.closing, -1)[at_risk][stops].all()
     latest = np.roll(course.order.rows, -1)[at_risk] if closed and roles.panel else rows
-    suspects = [(action, rows, ACTION_RATIO)] + [
+    suspects = [(action, rows, 1.0)] + [
         (roles.next_state.get(name, column), latest, STATE_RATIO * (2 if closed else 1))
         for name, column in roles.state.items()
         if _can_be_steered(column, course)

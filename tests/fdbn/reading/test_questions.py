@@ -143,6 +143,12 @@ ASKED = {
 }
 # These leave nothing that `inspect` could show.
 REFUSED = {
+    "next values between hidden ends": (
+        CLEAN[["mood", "action"]].assign(to=CLEAN.mood.shift(-1).mask(LAST, "sad")),
+        {"episode": "none"},
+        "--next mood=to",
+        {"next": "mood=to"},
+    ),
     "a next value by name": (
         CLEAN.assign(new_mood="sad"),
         {"episode": "each"},
@@ -227,6 +233,10 @@ def test_a_doubt_is_asked_about_until_a_flag_answers_it(case):
 
 
 NOT_ASKED = {
+    "a few steady rewards": FLAGGED.assign(reward=LUCK)[:25],
+    "a trait that sways the end a little": FLAGGED.assign(
+        readmitted=LUCK < 0.3, reward=CLEAN.reward + 0.6 * (LUCK < 0.3)
+    ),
     "the time left": FLAGGED.assign(step=12 - CLEAN.step).rename(columns={"step": "left"}),
     "stops at random": CLEAN,
     "stops follow a trait": clinic(lambda r: 0.05 + 0.3 * (r.episode % 2)).eval(
