@@ -18,7 +18,7 @@ def settled(log: Log) -> Log:
     empty, last = np.isnan(log.reward), np.roll(log.first, -1) | log.terminated
     if empty.all():
         raise InputError(
-            f"{log.source} has no rewards. Name its reward column with --reward, "
+            f"{log.source} has no rewards. Name its column with --reward or --cost, "
             "or give a reward table with --rewards."
         )
     writes_zero = (log.reward == 0).any()
