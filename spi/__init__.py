@@ -5,6 +5,7 @@ from fdbn.common.lazy import exports
 _HOMES = {
     "Result": "spi.results.result",
     "agent": "spi.agents",
+    "load": "spi.results.loading",
     "load_agent": "spi.agents",
     "explore": "spi.agents",
     "study": "spi.studies",

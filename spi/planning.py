@@ -14,12 +14,16 @@ import pandas as pd
 from fdbn import limits
 from fdbn.bellman import Plan, check_discount, greedy, policy_iteration
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.progress import track
 from fdbn.common.settings import number, whole
 from fdbn.errors import ConvergenceError, InputError, unknown
+from fdbn.log import Clock
 from fdbn.mdp import MDP
 from fdbn.model import Model
-from fdbn.policy import Policy, TablePolicy
+from fdbn.policy import Policy, SituatedPolicy, TablePolicy, completed, deferred
 from fdbn.reading import read_policy, read_rewards, read_states
+from fdbn.reading.functions import restated
+from fdbn.situations import Situations
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular
 from spi.listed_states import solvable
@@ -112,17 +116,52 @@ def _approximate(mdp: MDP, discount: float, seed: int) -> Solution:
 def evaluate(
     world: MDP | Model, policy: Any, rewards: Any = None, start: Any = None, discount: float = 0.99
 ) -> float:
-    """The exact value of a `Policy` or a policy table. The other arguments are as in `solve`."""
+    """The exact value of a `Policy` or a policy table. The other arguments are as in `solve`.
+
+    What the policy leaves `as_today` goes to the domain's baseline.
+    """
     check_discount(discount)
     mdp = as_mdp(world, rewards, start)
-    problem, chosen = mdp.tabular, read_policy(policy, mdp.space, mdp.actions)
-    chances, covered = chosen(problem.states), chosen.covers(problem.states)
+    problem, baseline = mdp.tabular, world.baseline if isinstance(world, MDP) else None
+    if isinstance(policy, SituatedPolicy):
+        chosen = restated(policy, mdp.space, mdp.actions, Clock())
+        return _value_over_time(chosen, problem, baseline, discount)
+    chosen = read_policy(policy, mdp.space, mdp.actions)
+    chances = _with_baseline(chosen(problem.states), problem, baseline)
+    covered = chosen.covers(problem.states)
     if not covered.all():
         lacking = np.where(covered, 0, problem.visits(chances, discount))
         if lacking.max() > 1e-9:
             state = mdp.space.describe(problem.states[lacking.argmax()])
             raise InputError(f"The policy has no row for {state}, which it can reach. Add the row.")
     return problem.value(chances, discount)
+
+
+def _value_over_time(
+    policy: Policy, problem: Tabular, baseline: Policy | None, discount: float
+) -> float:
+    """Backward from a step so late that rewards no longer count."""
+
+    def chances(time: int) -> Floats:
+        situations = Situations.of(policy.space, problem.states, time)
+        return _with_baseline(policy.at(situations), problem, baseline)
+
+    steps = int(np.log(1e-9) / np.log(max(discount, 1e-9))) + 1 if policy.clock else 0
+    values = problem.values(chances(steps), discount)
+    for time in track(range(steps - 1, -1, -1), "Evaluating"):
+        values = (chances(time) * problem.q(values, discount)).sum(axis=1)
+    return float(problem.start @ values)
+
+
+def _with_baseline(chances: Floats, problem: Tabular, baseline: Policy | None) -> Floats:
+    if not deferred(chances).any():
+        return chances
+    if baseline is None:
+        raise InputError(
+            "The policy leaves decisions to today's practice, and this world has no baseline to "
+            "take them. Judge it on a log, with assess."
+        )
+    return completed(chances, baseline(problem.states))
 
 
 def as_mdp(world: MDP | Model, rewards: Any = None, start: Any = None) -> MDP:

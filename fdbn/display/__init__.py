@@ -8,6 +8,7 @@ _HOMES = {
     "model_html": "fdbn.display.pages",
     "network_html": "fdbn.display.pages",
     "policy_html": "fdbn.display.pages",
+    "rules_html": "fdbn.display.pages",
 }
 __all__ = list(_HOMES)
 __getattr__ = exports(__name__, _HOMES)

@@ -123,6 +123,10 @@ def policy_html(policy: Policy) -> str:
     return _render("policy", policy=policy, variables=variables, rows=rows, total=total, wide=wide)
 
 
+def rules_html(rules: Policy) -> str:
+    return _render("rules", rules=rules)
+
+
 def comparison_html(comparison: "Comparison") -> str:
     table = comparison.table
     wrong = table["missing"].map(len) + table["extra"].map(len)

@@ -129,11 +129,9 @@ def read_policy(source: Source | Policy, space: Space, actions: tuple[str, ...])
         return translated(source, space, variable)
     if _is_uniform(source):
         return TablePolicy.uniform(space, actions)
-    table = PolicyTable(source, "the policy", space.names, actions)
-    for label in table.chances:
-        if variable.find(label) == MISSING:
-            raise unknown(f"column in {table.origin.name}:", label, (*space.names, *actions))
-    return table.policy(space, variable)
+    return PolicyTable(source, "the policy", space.names, actions, defers=True).policy(
+        space, variable
+    )
 
 
 def read_rewards(sources: RewardSources, space: Space, actions: tuple[str, ...]) -> Rewards:

@@ -6,15 +6,16 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.common.arrays import Floats
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, unknown
 from fdbn.labels import label_key
-from fdbn.policy import TablePolicy
+from fdbn.policy import AS_TODAY, TablePolicy
 from fdbn.reading.row_lookup import keyed_rows
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.names import fold
 from fdbn.reading.tables.numbers import numbers, parse, without_gap_words
 from fdbn.reading.tables.sources import Source, load_table
-from fdbn.space import Space, Variable
+from fdbn.reading.tables.table import Table
+from fdbn.space import MISSING, Space, Variable
 
 _FORM = "A policy table has the state columns, then one column of probabilities for each action."
 
@@ -22,26 +23,36 @@ _FORM = "A policy table has the state columns, then one column of probabilities 
 class PolicyTable:
     """A policy table whose columns are sorted into `state` and `chances`, but not yet coded.
 
-    `names` and `actions` are those known so far, and `unused` the log's other columns.
+    `names` and `actions` are those known so far, and `unused` the log's other columns. Only
+    a policy that `defers` may have the column `as_today`.
     """
 
     def __init__(
         self,
-        source: Source,
+        source: Source | Table,
         what: str,
         names: Sequence[str],
         actions: Sequence[str],
         unused: Sequence[str] = (),
+        defers: bool = False,
     ) -> None:
-        self._table = table = load_table(source, what, [*names, *actions])
-        self.origin = table.origin
+        table = (
+            source if isinstance(source, Table) else load_table(source, what, [*names, *actions])
+        )
+        self._table, self.origin = table, table.origin
         # Where an action has a variable's name, the variable is the first of two such columns.
         keys = [label_key(name) for name in table.names]
         once = {label_key(action) for action in actions if keys.count(label_key(action)) == 1}
         only_actions = [c for c, key in zip(table.columns, keys, strict=True) if key in once]
         self.state = table.pick(names, only_actions)
         known = {column: name for name, column in table.pick(actions, self.state.values()).items()}
-        others = table.others([*self.state.values(), *known])
+        self._left = list(table.pick([AS_TODAY], [*self.state.values(), *known]).values())
+        if self._left and not defers and parse(self._left[0]).any():
+            raise InputError(
+                f"{self.origin.name} leaves decisions {AS_TODAY}, but it is to say what is done "
+                "today. Give every action's probability, or leave the baseline out."
+            )
+        others = table.others([*self.state.values(), *known, *self._left])
         for name in table.pick(unused, [*self.state.values(), *known]):
             raise InputError(
                 f"{self.origin.name} depends on {name!r}, which is not a state variable of the "
@@ -53,7 +64,7 @@ class PolicyTable:
         self._unlogged = [column for column in others if column not in self._ignored]
         taken = [c for c in table.columns if c in known or c in self._unlogged]
         self.chances = {_label(known.get(c, c.name), c.name): c for c in taken}
-        if not taken:
+        if not taken and not self._left:
             raise table.lacks(actions[0] if actions else "an action", _FORM)
         if len({label_key(label) for label in self.chances}) < len(taken):
             raise table.repeated(next(c.name for c in taken if keys.count(label_key(c.name)) > 1))
@@ -64,17 +75,21 @@ class PolicyTable:
         return self._table.lacks(action, fix)
 
     def policy(self, space: Space, actions: Variable) -> TablePolicy:
+        for label in self.chances:
+            if actions.find(label) == MISSING:
+                names = (*space.names, *actions.labels)
+                raise unknown(f"column in {self.origin.name}:", label, names)
         scope = tuple(place for place, name in enumerate(space.names) if name in self.state)
         keys = [(self.state[space.names[place]], space.variables[place]) for place in scope]
         chances = np.zeros((len(self._table), actions.size))
-        for label, given in zip(self.chances, self._probabilities().T, strict=True):
+        for label, given in zip(self.chances, self._probabilities().T, strict=False):
             chances[:, actions.code(label)] = given
         codes, rows = keyed_rows(self._table, keys, chances, self._ignored)
         return TablePolicy(space, actions.labels, scope, codes, rows)
 
     def _probabilities(self) -> Floats:
         parts = []
-        for column in map(without_gap_words, self.chances.values()):
+        for column in map(without_gap_words, [*self.chances.values(), *self._left]):
             values = numbers(column, "Write the action's probability.")
             if (values < 0).any():
                 raise column.fault(values < 0, "is negative. Write the action's probability.")

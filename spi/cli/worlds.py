@@ -144,8 +144,7 @@ def evaluate(
     if domain in domains.SIMULATED:
         print(_simulated_comparison(world, load_policy(policy), discount))
     else:
-        table = load_policy(policy).table() if policy.is_dir() else policy
-        print(comparison(world, table, discount))
+        print(comparison(world, load_policy(policy) if policy.is_dir() else policy, discount))
 
 
 def _simulated_comparison(world: "Process", policy: Any, discount: float) -> str:

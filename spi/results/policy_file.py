@@ -7,16 +7,21 @@ from pathlib import Path
 from fdbn.errors import InputError
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
+from fdbn.rules import Rules
 from fdbn.storage import archive, models, records
 from fdbn.storage.tables import write_csv
 
 POLICY, TABLE, MODEL = "policy.fdbn", "policy.csv", "model.fdbn"
+RULES, SQL = "rules.csv", "rules.sql"
 # Format version 1 kept a policy's tables in these.
 ROWS, BASELINE = "policy-rows.fdbn", "baseline.fdbn"
 # The only things that a file can ask to have built.
 RECORDS = {
     "table": "fdbn.policy:TablePolicy",
     "timed": "fdbn.policy:TimedPolicy",
+    "rules": "fdbn.rules:Rules",
+    "condition": "fdbn.conditions.condition:Condition",
+    "limits": "spi.restrictions:Limits",
     "clock": "fdbn.log:Clock",
     "rewards": "fdbn.rewards:Rewards",
     "term": "fdbn.rewards:Term",
@@ -37,8 +42,24 @@ def write_policy(policy: Policy, folder: Path) -> None:
         write_csv(policy.table(), folder / TABLE)
 
 
+def write_rules(rules: Rules, folder: Path) -> None:
+    write_csv(rules.file(), folder / RULES)
+    (folder / SQL).write_text(f"{rules.sql()}\n", encoding="utf-8", newline="\n")
+
+
 def load_policy(folder: str | PathLike[str]) -> Policy:
     """The policy of a result folder."""
+    policy = stored_policy(folder)
+    if policy is None:
+        raise InputError(
+            f"{folder} holds no policy. When the verdict is keep-baseline and no baseline was "
+            "given, the answer is to change nothing: see summary.json."
+        )
+    return policy
+
+
+def stored_policy(folder: str | PathLike[str]) -> Policy | None:
+    """As `load_policy`, but None if the answer was to change nothing."""
     folder = Path(folder)
     if not (folder / MODEL).is_file():
         raise InputError(
@@ -47,12 +68,7 @@ def load_policy(folder: str | PathLike[str]) -> Policy:
         )
     policy = records.load_policy(folder / POLICY, RECORDS) if (folder / POLICY).exists() else None
     if (folder / ROWS).exists() or policy is None:
-        policy = _version_1(folder, policy)
-    if policy is None:
-        raise InputError(
-            f"{folder} holds no policy. When the verdict is keep-baseline and no baseline was "
-            "given, the answer is to change nothing: see summary.json."
-        )
+        return _version_1(folder, policy)
     return policy
 
 

@@ -14,14 +14,14 @@ class Result:
     """`summary` is the content of summary.json; docs/improve.md describes its keys.
 
     `policy` is the baseline on `keep-baseline`, or None if the baseline was only estimated.
-    `baseline` is the given or estimated one.
+    `baseline` is the given or estimated one. A loaded result has neither that nor the `log`.
     """
 
     summary: Summary
     model: Model
     policy: Policy | None
-    baseline: Policy
-    log: Log
+    baseline: Policy | None
+    log: Log | None
 
     def __repr__(self) -> str:
         from spi.results.text import answer

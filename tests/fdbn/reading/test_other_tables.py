@@ -136,13 +136,15 @@ def test_a_policy_follows_the_baseline_where_that_ignores_an_unknown_value():
     policy = TablePolicy.over(space, actions, found.log.state[:1], np.eye(3)[2:], found.baseline)
     states = table("y,x 0,b 9,b ,c").set_axis([5, 3, 4])
     assert policy.probabilities(states)["jump"].to_dict() == {5: 1, 3: 0, 4: 0.25}
-    for text, message in (
-        ("0,z", "never showed the value 'z'"),
-        ("0,", "empty"),
-        ("0,d", "no row"),
-    ):
-        with pytest.raises(InputError, match=message):
-            policy.probabilities(table(f"y,x {text}"))
+    beyond = policy.probabilities(table("y,x 0,z 0, 0,d 0,b"))
+    assert beyond["as_today"].tolist() == [1, 1, 1, 0]
+    assert beyond.sum(axis=1).tolist() == [1, 1, 1, 1]
+
+
+def test_a_baseline_cannot_leave_decisions_as_today():
+    with pytest.raises(InputError, match="leaves decisions as_today"):
+        read_inputs(LOG, table("go,stay,as_today 0.25,0.25,0.5"))
+    assert read_inputs(LOG, table("go,stay,as_today 0.5,0.5,0")).log.actions == ("go", "stay")
 
 
 def test_parents(tmp_path):

@@ -32,10 +32,12 @@ def folder(tmp_path_factory):
     return folder
 
 
-def act(folder, capsys, text):
+def act(folder, capsys, text, *flags, policy="out"):
     (folder / "states.csv").write_text(text)
     capsys.readouterr()
-    return main(["act", str(folder / "out"), str(folder / "states.csv")]), *capsys.readouterr()
+    return main(
+        ["act", str(folder / policy), str(folder / "states.csv"), *flags]
+    ), *capsys.readouterr()
 
 
 def test_act_takes_raw_numbers_and_follows_the_baseline_for_a_new_value(folder, capsys):
@@ -49,24 +51,60 @@ def test_act_takes_raw_numbers_and_follows_the_baseline_for_a_new_value(folder, 
         "run": [1, 0, 0.75, 0.75],
         "fix": [0, 1, 0.25, 0.25],
     }
-    assert "Followed the baseline in 2 states" in err
+    assert "2 rows with an empty cell or a new value: 2 followed the baseline" in err
+
+
+def test_a_row_that_nothing_can_answer_is_left_as_today(folder, capsys):
+    status, out, err = act(folder, capsys, "site,wear\nwest,999\nwest,worn\nwest,\nnorth,1")
+    assert status == 0
+    assert pd.read_csv(io.StringIO(out))["as_today"].tolist() == [0, 1, 1, 0]
+    assert "3 rows with an empty cell or a new value: 2 got as_today, 1 followed the" in err
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    "ids",
     [
-        (
-            "site,wear\nwest,1\nwest,worn",
-            "row 3, column 'wear': the log never showed the value 'worn'",
-        ),
-        ("site,wear\nwest,", "row 2, column 'wear': the cell is empty"),
-        ("site,age\nwest,1", "no column 'wear'"),
+        ["007", "12", "0"],
+        ["1.10", "1.1", "2.50"],
+        ["12345678901234567890123", "9007199254740993", ""],
+        ['say "a,b"', "NA", "two\nlines"],
+        ["1e5", "2E3", "1"],
     ],
 )
-def test_act_says_when_it_has_no_answer(folder, capsys, text, message):
-    status, out, err = act(folder, capsys, text)
+def test_kept_columns_are_copied_as_written(folder, capsys, ids):
+    states = pd.DataFrame({"id": ids, "site": "west", "wear": 1, "note": "=1+1"})
+    flags = "--keep", "note,id", "--keep", "site"
+    out = act(folder, capsys, states.to_csv(index=False), *flags)[1]
+    found = pd.read_csv(io.StringIO(out), dtype=str, keep_default_na=False)
+    assert list(found) == ["note", "id", "site", "wear", "run", "fix"]
+    assert (found["id"].tolist(), found["note"][0]) == (ids, "'=1+1")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"), [((), "no column 'wear'"), (("--keep", "id"), "no column 'id'")]
+)
+def test_act_names_a_column_that_is_lacking(folder, capsys, flags, message):
+    status, out, err = act(folder, capsys, "site,age\nwest,1", *flags)
     assert (status, out) == (2, "")
     assert message in err
+
+
+def test_act_takes_a_rules_file(folder, capsys):
+    (folder / "rules.csv").write_text(
+        "when,action\nfrail,as_today\negfr < 30 AND sex <> 'm',stop\n"
+        "kids = 2 OR ward = 'ICU',call\nstep >= 3,stop\n"
+    )
+    states = """id,eGFR,sex,frail,kids,ward,step
+        1,10,f,yes,0,icu,0
+        2,10,x,no,0,a,0
+        3,10,,no,2.0,a,0
+        4,NA,f,no,1,a,3
+        5,50,f,no,1,a,2"""
+    status, out, err = act(folder, capsys, states, "--keep", "id", policy="rules.csv")
+    found = pd.read_csv(io.StringIO(out))[["stop", "call", "as_today"]].idxmax(axis=1)
+    assert (status, found.tolist()) == (0, ["as_today", "stop", "call", "stop", "as_today"])
+    assert "No row has 'ICU' in 'ward'" in err
+    assert "2 rows with an empty cell or a new value: 2 got the policy's own answer" in err
 
 
 def test_inspect(folder, capsys):

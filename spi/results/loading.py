@@ -1,0 +1,42 @@
+"""Reading a result folder back, as a result or as a policy to judge."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fdbn.errors import InputError
+from fdbn.log import Log
+from fdbn.policy import AS_TODAY, Policy
+from fdbn.reading.judged import policy_for
+from fdbn.storage import models
+from spi.results.folder import SUMMARY
+from spi.results.policy_file import MODEL, stored_policy
+from spi.results.result import Result
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """What `Result.save` wrote. The log and an estimated baseline are not stored."""
+    folder = Path(folder).expanduser()
+    policy = stored_policy(folder)
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {folder / SUMMARY}: {error}. Save it again.") from None
+    if not isinstance(summary, dict) or "data" not in summary:
+        raise InputError(f"{folder} was not written by `fdbn improve` or `Result.save`.")
+    return Result(summary, models.load(folder / MODEL), policy, None, None)  # type: ignore[arg-type]
+
+
+def any_policy(source: Any, log: Log) -> Policy:
+    """Anything that `assess` takes as a policy, over the space, actions and clock of `log`."""
+    if isinstance(source, Result):
+        source = source.policy or AS_TODAY
+    elif _is_folder(source, log):
+        source = stored_policy(Path(source).expanduser()) or AS_TODAY
+    return policy_for(source, log)
+
+
+def _is_folder(source: Any, log: Log) -> bool:
+    named = isinstance(source, PathLike) or (isinstance(source, str) and source not in log.actions)
+    return named and Path(source).expanduser().is_dir()
