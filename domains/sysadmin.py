@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 from domains.building_blocks import at_least, binary_cpd, constant_cpd, softmax_baseline
+from fdbn import limits
 from fdbn.cpd import CPD
 from fdbn.errors import unknown
 from fdbn.mdp import MDP
@@ -36,6 +37,7 @@ def sysadmin(
 ) -> MDP:
     """`topology` is a name or a graph over 0 … machines − 1. `temperature` is the baseline's."""
     at_least(1, machines=machines)
+    limits.require(machines, limits.ACTIONS - 1, "machines", "Each is an action. Use fewer.")
     if isinstance(topology, str) and topology not in TOPOLOGIES:
         raise unknown("topology", topology, TOPOLOGIES)
     graph = TOPOLOGIES[topology](machines) if isinstance(topology, str) else nx.DiGraph(topology)

@@ -1,9 +1,9 @@
 """Counts of one variable's next values, and the estimates that follow from them."""
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.cpd import table_shape
 from fdbn.space import MISSING, Space
 
@@ -39,7 +39,7 @@ def backed_off(counts: Ints, parent_sizes: tuple[int, ...]) -> Floats:
     return table
 
 
-@njit(cache=True)
+@kernel
 def back_off(counts: Ints, parent_sizes: Ints, table: Floats) -> None:
     """Fill `table` as `backed_off` does. Rows that share their first parents form a block."""
     values = counts.shape[1]
@@ -69,7 +69,7 @@ def back_off(counts: Ints, parent_sizes: Ints, table: Floats) -> None:
                     table[row, value] = pooled[depth, value]
 
 
-@njit(cache=True)
+@kernel
 def row_totals(counts: Ints) -> Ints:
     """`counts.sum(axis=1)`, which NumPy is slow at when rows are short."""
     totals = np.zeros(len(counts), dtype=np.int64)

@@ -4,30 +4,24 @@ A hidden ledger holds the checksum of each file that fdbn wrote, by kind of outp
 share a folder with the log that it came from, and a file that the user has edited counts as theirs.
 """
 
-import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 
-from fdbn.common.files import replacing
+from fdbn.common.drafts import checksum, drafting, publish, recover
 from fdbn.errors import InputError
 
 LEDGER = ".fdbn-files.json"
 Ledger = dict[str, dict[str, list[str]]]
 
 
-def checksum(path: str | PathLike[str]) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def check_folder(out: str | PathLike[str], kind: str = "output", names: Iterable[str] = ()) -> None:
-    """Refuse a folder in which files called `names` could not be written. Changes nothing."""
+    """Refuse a folder in which files called `names` could not be written."""
     folder = Path(out)
+    recover(folder)
     with _writing(folder):
         nearest = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
         if not nearest.is_dir():
@@ -65,9 +59,9 @@ def replacing_folder(
     try:
         with _writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-                yield Path(draft)
-                _publish(Path(draft), folder, kind, names)
+            with drafting(folder) as draft:
+                yield draft
+                _publish(draft, folder, kind, names)
     except BaseException:
         for path in made:
             with suppress(OSError):
@@ -76,18 +70,20 @@ def replacing_folder(
 
 
 def _publish(draft: Path, folder: Path, kind: str, names: list[str]) -> None:
-    new = {path.name: [checksum(path)] for path in sorted(draft.iterdir())}
+    new = {path.name: checksum(path) for path in sorted(draft.iterdir())}
     check_folder(folder, kind, [*new, *names])
     ledger = _read_ledger(folder)
-    old = ledger.get(kind, {})
-    # Both versions are on record while files move, so that a crash leaves none looking foreign.
-    _write_ledger(folder, ledger | {kind: old | {n: old.get(n, []) + new[n] for n in new}})
-    for path in list(folder.iterdir()):
-        if _ours(folder, path.name, old):
-            path.unlink()
-    for name in new:
-        (draft / name).replace(folder / name)
-    _write_ledger(folder, ledger | {kind: new})
+    outputs = ledger | {kind: {name: [digest] for name, digest in new.items()}}
+    (draft / LEDGER).write_text(json.dumps({"version": 1, "outputs": outputs}, indent=1), "utf-8")
+    files = ledger.get(kind, {})
+    old = [p for p in sorted(folder.iterdir()) if p.name == LEDGER or _ours(folder, p.name, files)]
+    try:
+        publish(draft, new | {LEDGER: checksum(draft / LEDGER)}, old)
+    except PermissionError as error:
+        raise InputError(
+            f"Cannot replace {Path(error.filename or '').name} in {folder}: {error.strerror}. "
+            "Close any program that has it open, or choose another folder."
+        ) from error
 
 
 def _ours(folder: Path, name: str, files: dict[str, list[str]]) -> bool:
@@ -105,11 +101,6 @@ def _read_ledger(folder: Path) -> Ledger:
         raise InputError(
             f"{path}, the list of what fdbn wrote there, is damaged. Choose another folder."
         ) from error
-
-
-def _write_ledger(folder: Path, ledger: Ledger) -> None:
-    with replacing(folder / LEDGER) as draft:
-        draft.write_text(json.dumps({"version": 1, "outputs": ledger}, indent=1), encoding="utf-8")
 
 
 @contextmanager

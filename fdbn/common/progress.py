@@ -10,4 +10,8 @@ T = TypeVar("T")
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `items`, with a bar on standard error if it is a terminal and the work is long."""
-    return iter(tqdm(items, description, total, leave=False, delay=1, disable=None))
+    return iter(bar(items, description, total))
+
+
+def bar(items: Iterable[T] | None, description: str, total: int | None = None) -> tqdm:
+    return tqdm(items, description, total, leave=False, delay=1, disable=None)

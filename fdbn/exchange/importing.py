@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from fdbn import limits
+from fdbn.common.drafts import recover
 from fdbn.common.progress import track
 from fdbn.errors import InputError, blaming, listing
 from fdbn.exchange.common import renamed
@@ -28,6 +29,7 @@ def import_networks(source: str | PathLike[str], action: str | None = None) -> M
     node or one called "action". Utility nodes become `model.rewards`. All rows count as known.
     """
     path = Path(source)
+    recover(path)
     try:
         files = _files(path)
         names = Names.read(files[0].parent)

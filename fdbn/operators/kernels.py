@@ -12,16 +12,16 @@ combinations of current variables:
 """
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 
 LOAD, SUM, STORE = range(3)
 # From this many multiplications per row, a call to BLAS pays for itself.
 BLAS_WORK = 512
 
 
-@njit(cache=True)
+@kernel
 def positions(sizes: Ints, order: Ints, slots: Ints) -> Ints:
     """For each cell of a table over `order`, the matching cell of one over `slots`."""
     strides = np.zeros(len(sizes), np.int32)
@@ -42,7 +42,7 @@ def positions(sizes: Ints, order: Ints, slots: Ints) -> Ints:
     return index
 
 
-@njit(cache=True)
+@kernel
 def multiply(out: Floats, table: Floats, sizes: Ints, order: Ints, slots: Ints) -> None:
     """Multiply `out`, over `order`, by `table`, over `slots`."""
     index = positions(sizes, order, slots)
@@ -50,7 +50,7 @@ def multiply(out: Floats, table: Floats, sizes: Ints, order: Ints, slots: Ints) 
         out[i] *= table[np.uint32(index[i])]
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _sum_out(before: Floats, after: Floats, table: Floats, base: Ints, tie: Ints) -> None:
     rows, group, rest = before.shape
     fresh, ties = after.shape[1], table.shape[3]
@@ -77,7 +77,7 @@ def _sum_out(before: Floats, after: Floats, table: Floats, base: Ints, tie: Ints
                         after[row, j, x] += table[at, j, g, np.uint32(tie[x])] * before[row, g, x]
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _spread_back(before: Floats, after: Floats, table: Floats, base: Ints, tie: Ints) -> None:
     rows, group, rest = before.shape
     fresh, ties = after.shape[1], table.shape[3]
@@ -97,7 +97,7 @@ def _spread_back(before: Floats, after: Floats, table: Floats, base: Ints, tie: 
                         before[row, g, x] += table[at, j, g, np.uint32(tie[x])] * after[row, j, x]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _operands(
     step: Ints, tables: Floats, indices: Ints, buffer: Floats
 ) -> tuple[Floats, Floats, Floats, Ints, Ints]:
@@ -112,7 +112,7 @@ def _operands(
     )
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def forward(
     steps: Ints, tables: Floats, indices: Ints, buffer: Floats, values: Floats, out: Floats
 ) -> None:
@@ -128,7 +128,7 @@ def forward(
                 write[i] = read[np.uint32(index[i])]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def backward(
     steps: Ints, tables: Floats, indices: Ints, buffer: Floats, weights: Floats, out: Floats
 ) -> None:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.operators.factors import ancestry
 from fdbn.space import CODE
 
@@ -45,7 +45,7 @@ class Tables:
         return out
 
 
-@njit(cache=True)
+@kernel
 def _look_up(
     sizes: Ints, firsts: Ints, scopes: Ints, starts: Ints, offsets: Ints, cells: Floats,
     slots: Ints, out: Floats,
@@ -99,7 +99,7 @@ class Sampler:
         return slots
 
 
-@njit(cache=True)
+@kernel
 def _sample(
     sizes: Ints, firsts: Ints, scopes: Ints, starts: Ints, offsets: Ints, cells: Floats,
     variables: Ints, orders: Ints, values: Ints,

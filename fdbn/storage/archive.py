@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fdbn import limits
+from fdbn.common.drafts import recover
 from fdbn.common.files import replacing
 from fdbn.errors import InputError
 
@@ -69,6 +70,7 @@ def write_archive(
 
 def read_archive(path: str | PathLike[str], kind: str) -> tuple[dict[str, Any], Arrays]:
     """The JSON data and the arrays that `write_archive` stored under this `kind`."""
+    recover(Path(path).parent)
     with reading(path, kind), zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.require(size, UNPACKED_BYTES, f"bytes in {path} once unpacked", "Check the file.")

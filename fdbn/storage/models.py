@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fdbn.common.drafts import recover
 from fdbn.cpd import CPD, Doubt
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
@@ -23,6 +24,7 @@ def save(model: Model, path: str | PathLike[str]) -> None:
 
 def load(path: str | PathLike[str]) -> Model:
     """Read a model that `Model.save` wrote, or the one in a result folder."""
+    recover(Path(path))
     if (Path(path) / "model.fdbn").is_file():
         path = Path(path) / "model.fdbn"
     with reading(path, "model"):

@@ -15,21 +15,27 @@ from fdbn.space import CODE, Space, Variable
 
 def write_csv(frame: pd.DataFrame, target: str | PathLike[str] | IO[str]) -> None:
     """Write `frame`, without its index, to a stream, or whole or not at all to a path."""
+    safe, texts = _escaped(frame)
+    # Python quotes a carriage return only if lines end with one.
+    ending = "\r\n" if any("\r" in text for text in texts) else "\n"
     if isinstance(target, str | PathLike):
         with replacing(target) as draft:
-            _escaped(frame).to_csv(draft, index=False, lineterminator="\n")
+            safe.to_csv(draft, index=False, lineterminator=ending)
     else:
-        _escaped(frame).to_csv(target, index=False, lineterminator="\n")
+        safe.to_csv(target, index=False, lineterminator=ending)
 
 
-def _escaped(frame: pd.DataFrame) -> pd.DataFrame:
-    safe = frame.set_axis([escape(str(name)) for name in frame.columns], axis=1)
+def _escaped(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The table with no cell that starts a formula, and the texts in it."""
+    seen = [escape(str(name)) for name in frame.columns]
+    safe = frame.set_axis(list(seen), axis=1)
     for place, kind in enumerate(frame.dtypes):
         if not pd.api.types.is_numeric_dtype(kind):
             codes, values = pd.factorize(frame.iloc[:, place])
-            texts = np.array([*(escape(str(value)) for value in values), ""], dtype=object)
-            safe.isetitem(place, texts[codes])
-    return safe
+            texts = [*(escape(str(value)) for value in values), ""]
+            safe.isetitem(place, np.array(texts, dtype=object)[codes])
+            seen += texts
+    return safe, seen
 
 
 def reward_tables(rewards: Rewards, space: Space, actions: tuple[str, ...]) -> pd.DataFrame:

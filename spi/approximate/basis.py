@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.model import Model
 from fdbn.space import Space
 
@@ -43,7 +43,7 @@ class Sums:
         return out
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _accumulate(
     targets: Ints, weights: Floats, rows: Ints, chances: Floats, scales: Floats, kinds: Ints,
     out: Floats,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.space import Space
 
 # Past this many combinations of next values, those less likely than `UNLIKELY` are skipped.
@@ -54,7 +54,7 @@ class Ties:
             _fill(*self._arrays, np.ascontiguousarray(states, dtype=np.int64), sheet)
 
 
-@njit(cache=True)
+@kernel
 def _fill(steps: Ints, inputs: Ints, cells: Floats, states: Ints, sheet: Floats) -> None:
     rows, weights = np.empty((2, BRANCHES), np.int64), np.empty((2, BRANCHES))
     for step in steps:

@@ -1,7 +1,9 @@
 """The `fdbn` command. Each subcommand's module loads only when it is called."""
 
+import errno
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -44,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may be any text, and what is printed is often a file that fdbn reads again.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    # Being told to stop is handled like Ctrl-C, so that work is saved and drafts are removed.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         tokens = sys.argv[1:] if arguments is None else arguments
         status = app(tokens, exit_on_error=False, print_error=False)
@@ -55,12 +59,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), 2)
     except ConvergenceError as error:
         return _fail(str(error), 1)
-    except KeyboardInterrupt:
-        return _fail("Interrupted.", 130)
-    except BrokenPipeError:
-        # The reader, such as `head`, has left. Python flushes once more at exit.
+    except KeyboardInterrupt as stop:
+        return _fail(f"Interrupted. {stop}".strip(), 130)
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        # Python flushes once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        # After a broken pipe the reader, such as `head`, has left, and that is no failure.
+        if error.errno == errno.EPIPE:
+            return 0
+        return _fail(f"Cannot write {error.filename or 'the output'}: {error.strerror}.", 2)
+    finally:
+        signal.signal(signal.SIGTERM, before)
     return status if isinstance(status, int) else 0
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from fdbn.common.drafts import recover
 from fdbn.errors import InputError
 from fdbn.policy import Policy, TablePolicy
 from fdbn.reading import read_policy
@@ -61,6 +62,7 @@ def load_policy(folder: str | PathLike[str]) -> Policy:
 def stored_policy(folder: str | PathLike[str]) -> Policy | None:
     """As `load_policy`, but None if the answer was to change nothing."""
     folder = Path(folder)
+    recover(folder)
     if not (folder / MODEL).is_file():
         raise InputError(
             f"{folder} is not a result folder: it has no {MODEL}. "

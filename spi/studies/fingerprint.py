@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 import joblib
 
-from fdbn.common.folders import checksum
+from fdbn.common.drafts import checksum
 from fdbn.errors import InputError
 
 PACKAGES = ("fdbn", "spi", "domains")

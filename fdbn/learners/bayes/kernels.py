@@ -8,7 +8,7 @@ import numpy as np
 from numba import cfunc, float64, int8, int32, int64
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.common.compiled import kernel
+from fdbn.common.compiled import CACHE, kernel
 
 BLOCK = 512
 SMALL = 8
@@ -186,7 +186,7 @@ def marginal_likelihood(code: np.dtype) -> Any:
 
     @cfunc(
         float64(int8[:, ::1], ints, counts, ints, ints, ints, int64, ints, counts, *tables),
-        cache=True,
+        cache=CACHE,
     )
     def both(
         columns: Ints, starts: Ints, weights: Ints, sizes: Ints, actions: Ints, parents: Ints,

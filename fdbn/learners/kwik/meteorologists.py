@@ -10,10 +10,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from fdbn import limits
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.common.settings import whole
 from fdbn.counts import back_off
 from fdbn.cpd import CPD
@@ -141,7 +141,7 @@ class KMeteorologists(CandidateSearch):
         return self.joined(variable, contest.scope, *rows, candidates=sets, history=contest.history)
 
 
-@njit(cache=True)
+@kernel
 def _compete(
     layout: Layout,
     counts: Ints,
@@ -219,7 +219,7 @@ def _compete(
     return len(alive) < at_first
 
 
-@njit(cache=True)
+@kernel
 def _forecast(
     layout: Layout, counts: Ints, order: Ints, states: Ints, min_count: float, tolerance: float
 ) -> tuple[Floats, Ints, Ints]:

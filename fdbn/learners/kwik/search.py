@@ -10,9 +10,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.common.settings import number, whole
 from fdbn.counts import backed_off, row_totals
 from fdbn.cpd import CPD, Doubt
@@ -111,7 +111,7 @@ def states_over(space: Space, scope: tuple[int, ...]) -> Ints:
     return states
 
 
-@njit(cache=True)
+@kernel
 def _simplify(sizes: Ints, table: Floats, counts: Ints, doubt: Ints) -> tuple[Bools, Ints]:
     """Which parents matter, and for each row over those the old row with the fewest data."""
     matters = np.zeros(len(sizes), dtype=np.bool_)

@@ -10,10 +10,10 @@ import math
 from itertools import combinations
 
 import numpy as np
-from numba import njit
 
 from fdbn import limits
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.counts import back_off
 from fdbn.cpd import CPD
 from fdbn.learners.kwik.search import (
@@ -138,7 +138,7 @@ class SL(CandidateSearch):
         return self.joined(variable, scope, table, behind, doubt, candidates=sets)
 
 
-@njit(cache=True)
+@kernel
 def _test(
     layout: Layout,
     counts: Ints,

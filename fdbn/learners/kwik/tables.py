@@ -6,10 +6,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from fdbn import limits
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.counts import row_totals
 from fdbn.space import MISSING, Space
 
@@ -49,7 +49,7 @@ def candidate_sets(space: Space, in_degree: int) -> list[tuple[int, ...]]:
     return list(combinations(range(len(space)), size))
 
 
-@njit(cache=True)
+@kernel
 def rows_in(layout: Layout, tables: Ints, codes: Ints) -> Ints:
     """The row (table, state) of `codes` (state, slot) in each of `tables`.
 
@@ -70,7 +70,7 @@ def rows_in(layout: Layout, tables: Ints, codes: Ints) -> Ints:
     return rows
 
 
-@njit(cache=True)
+@kernel
 def add_to_all(layout: Layout, counts: Ints, states: Ints, seen: Ints) -> None:
     """Add `seen` (state, column) to the row that each of `states` has in every table."""
     for first in range(0, len(states), CHUNK):
@@ -82,7 +82,7 @@ def add_to_all(layout: Layout, counts: Ints, states: Ints, seen: Ints) -> None:
                         counts[rows[k, at], column] += seen[first + at, column]
 
 
-@njit(cache=True)
+@kernel
 def normalise(counts: Ints) -> tuple[Floats, Ints]:
     """Maximum-likelihood rows, all zero where there is no data, and the rows' totals."""
     totals = row_totals(counts)
@@ -93,7 +93,7 @@ def normalise(counts: Ints) -> tuple[Floats, Ints]:
     return chances, totals
 
 
-@njit(cache=True)
+@kernel
 def ranked(layout: Layout, counts: Ints, tables: Ints) -> Ints:
     """`tables`, best first, by the mean Brier score of each transition when it is left out."""
     values = counts.shape[1]
@@ -114,7 +114,7 @@ def ranked(layout: Layout, counts: Ints, tables: Ints) -> Ints:
     return tables[np.argsort(scores, kind="mergesort")]
 
 
-@njit(cache=True)
+@kernel
 def agree(chances: Floats, rows: Ints, tolerance: float) -> bool:
     """Whether all of `rows` of `chances` are within `tolerance` of each other in L1."""
     tolerance += ROUNDING

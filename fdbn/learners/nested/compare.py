@@ -17,9 +17,9 @@ import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.compiled import kernel
 
 # A parent set: each row's cell, its cell within its member, the number of parents k, and ln d^k.
 Level: TypeAlias = tuple[Ints, Ints, int, float]
@@ -47,13 +47,13 @@ class NestedTest(NamedTuple):
     members: Ints
 
 
-@njit(cache=True)
+@kernel
 def least_count(rule: Rule, parents: int, log_cells: float) -> float:
     """m_k: the visits at which a cell of that many `parents` is known."""
     return rule.fixed + rule.scale * max(parents, 1) ** 2 * (rule.offset + log_cells)
 
 
-@njit(cache=True)
+@kernel
 def _split(cells: Ints, column: Ints, size: int, visits: Floats, least: float) -> Ints:
     """The rows' cells with one more parent. Those with under `least` visits are dropped."""
     totals = np.zeros((cells.max() + 1) * size)
@@ -70,7 +70,7 @@ def _split(cells: Ints, column: Ints, size: int, visits: Floats, least: float) -
     return finer
 
 
-@njit(cache=True)
+@kernel
 def _sums(cells: Ints, visits: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Each cell's visits (cell,) and counts (cell, next value)."""
     totals = np.zeros(cells.max() + 1)
@@ -83,7 +83,7 @@ def _sums(cells: Ints, visits: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return totals, sums
 
 
-@njit(cache=True)
+@kernel
 def _unexplained(data: NestedTest, level: Level) -> tuple[Floats, Floats]:
     """Each cell's visits, and each row's counts less those that its member's M_k expects."""
     cells, own = level[:2]
@@ -97,7 +97,7 @@ def _unexplained(data: NestedTest, level: Level) -> tuple[Floats, Floats]:
     return totals if own is cells else _sums(cells, data.visits, data.counts)[0], excess
 
 
-@njit(cache=True)
+@kernel
 def _matters(
     data: NestedTest, rule: Rule, level: Level, rest: tuple[Floats, Floats], finer: Level
 ) -> bool:
@@ -117,7 +117,7 @@ def _matters(
     return False
 
 
-@njit(cache=True)
+@kernel
 def _extend(data: NestedTest, rule: Rule, level: Level, x: int) -> Level:
     cells, own, parents, log_cells = level
     column, size = data.columns[x], data.sizes[x]
@@ -127,13 +127,13 @@ def _extend(data: NestedTest, rule: Rule, level: Level, x: int) -> Level:
     return finer, own, parents + 1, log_cells
 
 
-@njit(cache=True)
+@kernel
 def _root(data: NestedTest) -> Level:
     cells = np.full(len(data.visits), 0)
     return cells, data.members if data.members.any() else cells, 0, 0.0
 
 
-@njit(cache=True)
+@kernel
 def prefix_size(data: NestedTest, rule: Rule) -> int:
     """Algorithm 2: the fewest leading columns after which no further one matters."""
     level, found = _root(data), 0
@@ -147,7 +147,7 @@ def prefix_size(data: NestedTest, rule: Rule) -> int:
     return found
 
 
-@njit(cache=True)
+@kernel
 def additions(data: NestedTest, rule: Rule, base: Ints, depth: int) -> Bools:
     """Which columns matter when up to `depth` are added to `base`, in ascending order.
 
@@ -171,7 +171,7 @@ def additions(data: NestedTest, rule: Rule, base: Ints, depth: int) -> Bools:
     return found
 
 
-@njit(cache=True)
+@kernel
 def log_likelihood(data: NestedTest, parents: Ints) -> float:
     """How well the maximum-likelihood rows over `parents` fit, per transition."""
     cells = data.members
