@@ -1,14 +1,23 @@
-"""Posterior sampling: draw one model, act as if it were true for a while, and draw again."""
+"""Posterior sampling: draw a model, act on it for a while, and draw again.
+
+One draw alone explores more than it must. So the agent acts on the mean of the last few draws'
+optimal action values. Each of those is hopeful about what has not been tried, and so is their mean.
+"""
 
 import math
-from collections import Counter
+from collections import Counter, deque
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from fdbn.bellman import check_discount, policy_iteration
 from fdbn.common.arrays import Floats, Ints
 from fdbn.environments import Step
 from fdbn.errors import InputError
 from fdbn.learners import Posterior
+from fdbn.model import Model
+from fdbn.rewards import Rewards
 from spi.agents import inputs
 from spi.agents.base import Agent
 from spi.agents.curiosity import curious
@@ -16,11 +25,21 @@ from spi.agents.horizon import IMPATIENCE, checked_horizon
 from spi.planning import finite_horizon
 
 DISCOUNT = 0.99
-# A draw lasts for the square root of the steps so far, or this share of them if that is longer.
-GROWTH = 0.02
+DRAWS = 4
+# The next draw comes after these shares of the steps so far and of their root, whichever is more.
+GROWTH, ROOT = 0.02, 0.5
 # It is cut to this share once it has doubled one pair's visits, with more than `REPEATS` of them.
 SHORTEST = 0.25
 REPEATS = 2
+
+
+@dataclass
+class DrawnWorld:
+    """Its action values `q` are worked out when first needed, which resuming an agent spares."""
+
+    model: Model
+    rewards: Rewards
+    q: Floats | None = None
 
 
 class Thompson(Agent):
@@ -47,6 +66,7 @@ class Thompson(Agent):
         self._drawn_at, self._due = 0, 0.0
         self._visits: Counter[tuple[bytes, int]] = Counter()
         self._lately: Counter[tuple[bytes, int]] = Counter()
+        self._draws: deque[DrawnWorld] = deque(maxlen=DRAWS)
         self._plan: Floats | None = None
 
     def settings(self) -> dict[str, Any]:
@@ -66,9 +86,10 @@ class Thompson(Agent):
             return
         self.teach()
         rng = self.random("draw")
-        self._model, self._rewards = self._posterior.draw(rng), self.reward_learner.draw(rng)
+        model, rewards = self._posterior.draw(rng), self.reward_learner.draw(rng)
         if self.rewards is None:
-            self._rewards = curious(self._rewards, self.log, rng)
+            rewards = curious(rewards, self.log, rng)
+        self._draws.append(DrawnWorld(model, rewards))
         self._drawn_at, self._due = self.steps, self.steps + _period(self.steps)
         self._visits.update(self._lately)
         self._lately.clear()
@@ -76,13 +97,18 @@ class Thompson(Agent):
 
     def action_values(self) -> Floats:
         if self._plan is None:
-            problem = self.compile(self._model, self._rewards)
-            if self.horizon is None:
-                self._plan = policy_iteration(problem, self.discount).q
-            else:
-                self._plan = finite_horizon(problem, self.horizon, IMPATIENCE)[0]
+            self._plan = np.mean([self._solved(draw) for draw in self._draws], axis=0)
         return self._plan
+
+    def _solved(self, draw: DrawnWorld) -> Floats:
+        if draw.q is None:
+            problem = self.compile(draw.model, draw.rewards)
+            if self.horizon is None:
+                draw.q = policy_iteration(problem, self.discount).q
+            else:
+                draw.q = finite_horizon(problem, self.horizon, IMPATIENCE)[0]
+        return draw.q
 
 
 def _period(steps: int) -> float:
-    return max(math.sqrt(steps), GROWTH * steps)
+    return max(ROOT * math.sqrt(steps), GROWTH * steps)
