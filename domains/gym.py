@@ -1,4 +1,4 @@
-"""Gymnasium both ways: the domains as environments, and any discrete environment as a log."""
+"""Gymnasium both ways: the domains as environments, and an environment as a log."""
 
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -10,13 +10,14 @@ from gymnasium.spaces import Discrete, MultiDiscrete
 from fdbn.common.arrays import Ints, Seed, choose
 from fdbn.common.progress import track
 from fdbn.common.settings import whole
-from fdbn.environments import Environment, Simulation, make_world, seed_number
-from fdbn.errors import InputError
+from fdbn.environments import Simulation, seed_number
+from fdbn.errors import InputError, listing
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from fdbn.space import Variable
+from fdbn.situations import Situations
+from fdbn.space import CODE, Variable
 
 EPISODE_STEPS = 1000
 # The horizons that are not the usual one. Registering must not have to build a domain.
@@ -73,26 +74,35 @@ def record(
     policy: Any = "uniform",
     seed: Seed = 0,
     episode_steps: int | None = None,
+    bins: Any = None,
 ) -> Log:
     """A log of `episodes` in an environment, or in the one with this id.
 
     `policy` is "uniform", a policy table, a `Policy`, or a function from `{variable: value}` to an
     action. Episodes are cut off after `episode_steps`: by default the environment's own limit, or
-    1,000 if it has none.
+    1,000 if it has none. A float `Box` needs `bins`, unless a `Policy` brings its own.
     """
     from fdbn.reading import read_policy
+    from fdbn.reading.gymnasium_env import Environment, make_world
 
-    world, seed = make_world(env), seed_number(seed)
+    own = policy.space if isinstance(policy, Policy) else None
+    world, seed = make_world(env, bins, own), seed_number(seed)
     if episode_steps is None:
         spec = world.env.spec if isinstance(world, Environment) else None
         episode_steps = (spec and spec.max_episode_steps) or EPISODE_STEPS
-    if isinstance(policy, Policy) or not callable(policy):
+    # One that works with raw numbers, the time or today's practice is no table.
+    asked = own is not None and (
+        policy.defers or policy.clock or any(v.edges for v in own.variables)
+    )
+    if not asked and (own is not None or not callable(policy)):
         policy = read_policy(policy, world.space, world.actions)
     rng, actions = np.random.default_rng([seed, 1]), Variable("action", world.actions)
 
     def act(state: Ints) -> int:
         if not isinstance(policy, Policy):
             return actions.code(policy(world.show(state)))
+        if asked:
+            return actions.code(_ask(policy, world.show(state), seen.next_step, actions, rng))
         if not policy.covers(state[None])[0]:
             raise InputError(f"The policy has no row for {world.space.describe(state)}. Add one.")
         return int(choose(policy(state[None]), rng)[0])
@@ -102,4 +112,18 @@ def record(
         seen.add(*next(run))
         while seen.in_episode:
             seen.add(*next(run))
-    return seen.log()
+    return world.with_numbers(seen.log())
+
+
+def _ask(
+    policy: Policy, shown: dict[str, Any], time: int, actions: Variable, rng: np.random.Generator
+) -> str:
+    """A policy's action. What it leaves to today's practice is played at random."""
+    space = policy.space
+    if lacking := [name for name in space.names if name not in shown]:
+        raise InputError(f"The policy needs {listing(lacking)}, which the environment lacks.")
+    codes = np.array([[v.find(shown[v.name]) for v in space.variables]], dtype=CODE)
+    raw = {x: np.array([float(shown[v.name])]) for x, v in enumerate(space.variables) if v.edges}
+    chances = policy.at(Situations(codes, space.values(codes, raw), np.array([time])))[0]
+    rest = np.full(actions.size, max(1 - chances.sum(), 0) / actions.size)
+    return (*policy.actions, *actions.labels)[choose(np.append(chances, rest)[None], rng)[0]]

@@ -1,19 +1,16 @@
-"""Things to act in, one step at a time and in codes: an `MDP` or a Gymnasium environment."""
+"""Things to act in, one step at a time and in codes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import gymnasium
 import numpy as np
-from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
-from fdbn import limits
 from fdbn.common.arrays import Ints
 from fdbn.common.settings import whole
-from fdbn.errors import InputError
+from fdbn.log import Log
 from fdbn.mdp import MDP
-from fdbn.space import CODE, Space, Variable
+from fdbn.space import Space
 
 
 class Step(NamedTuple):
@@ -41,6 +38,10 @@ class World(ABC):
         """A state as `{variable: value}`."""
         variables = zip(self.space.variables, state.tolist(), strict=True)
         return {variable.name: variable.values[code] for variable, code in variables}
+
+    def with_numbers(self, log: Log) -> Log:
+        """The log of the latest `run`, with the raw numbers behind any bins."""
+        return log
 
     def run(
         self, choose: Callable[[Ints], int], seed: int, episode_steps: int | None = None
@@ -75,106 +76,6 @@ class Simulation(World):
     def step(self, action: int) -> Step:
         self._state, paid, ended = self.mdp.step(self._state, np.array([action]), self.rng)
         return Step(self._state[0], float(paid[0]), bool(ended[0]), False)
-
-
-class Environment(World):
-    """A Gymnasium environment. Labels are its own numbers, which need not start at 0.
-
-    The variables are `state`, or `x0`, `x1`, … or a Dict's keys. One of our own domains keeps its
-    names and labels.
-    """
-
-    def __init__(self, env: gymnasium.Env) -> None:
-        self.env = env
-        if not isinstance(env.action_space, Discrete):
-            raise InputError(f"The actions are {env.action_space}. They must be Discrete.")
-        (moves,) = _ranges(env.action_space, "action").values()
-        ranges = _ranges(env.observation_space, "")
-        self._first_action = moves.start
-        self._first = np.array([values.start for values in ranges.values()])
-        self.space, self.actions = Space.of(ranges), Variable.of("action", moves).labels
-        inner = env.unwrapped
-        mdp = getattr(inner, "mdp", None)
-        same = (
-            env.observation_space is inner.observation_space
-            and env.action_space is inner.action_space
-        )
-        if isinstance(mdp, MDP) and same:
-            self.space, self.actions = mdp.space, mdp.actions
-
-    def reset(self, seed: int | None = None) -> Ints:
-        return self._codes(self.env.reset(seed=seed)[0])
-
-    def step(self, action: int) -> Step:
-        seen, reward, terminated, truncated, _ = self.env.step(self._first_action + action)
-        return Step(self._codes(seen), float(reward), bool(terminated), bool(truncated))
-
-    def _codes(self, observation: Any) -> Ints:
-        numbers = _numbers(self.env.observation_space, observation)
-        if len(numbers) == len(self._first):
-            codes = numbers - self._first
-            if ((codes >= 0) & (codes < self.space.sizes)).all():
-                return codes.astype(CODE)
-        raise InputError(
-            f"The environment showed {observation!r}, which is not in its observation space, "
-            f"{self.env.observation_space}."
-        )
-
-
-def _ranges(space: gymnasium.Space, name: str) -> dict[str, range]:
-    """The name and values of each variable in a Gymnasium space."""
-    if isinstance(space, Discrete):
-        fix = "Split it into several variables with MultiDiscrete."
-        limits.require(int(space.n), np.iinfo(CODE).max, f"values in {space}", fix)
-        return {name or "state": range(int(space.start), int(space.start + space.n))}
-    parts: Any
-    if isinstance(space, MultiDiscrete):
-        parts = [
-            Discrete(n, start=s) for n, s in zip(space.nvec.flat, space.start.flat, strict=True)
-        ]
-    elif isinstance(space, MultiBinary):
-        parts = [Discrete(2)] * int(np.prod(space.shape))
-    elif isinstance(space, Tuple | Dict):
-        parts = space.spaces
-    else:
-        raise InputError(
-            f"The observations hold {space}. They must be Discrete or MultiDiscrete: bin them, "
-            "for example with gymnasium.wrappers.DiscretizeObservation."
-        )
-    if isinstance(space, Dict):
-        named = {f"{name}_{key}" if name else str(key): part for key, part in parts.items()}
-    else:
-        named = {f"{name}_{i}" if name else f"x{i}": part for i, part in enumerate(parts)}
-    return {x: values for key, part in named.items() for x, values in _ranges(part, key).items()}
-
-
-def _numbers(space: gymnasium.Space, observation: Any) -> Ints:
-    """An observation as one number per variable, in the order of `_ranges`."""
-    if isinstance(space, Tuple | Dict):
-        keys: Any = space.keys() if isinstance(space, Dict) else range(len(space))
-        return np.concatenate([_numbers(space[key], observation[key]) for key in keys])
-    return np.ravel(observation).astype(np.int64)
-
-
-def make_world(source: Any) -> World:
-    """A world from an `MDP`, a Gymnasium environment or the id of one."""
-    if isinstance(source, str):
-        try:
-            source = gymnasium.make(source)
-        except (gymnasium.error.Error, ImportError) as error:
-            raise InputError(
-                f"Cannot make the environment {source!r}. {error} Give a Gymnasium id, or a "
-                "domain from domains.make."
-            ) from error
-    if isinstance(source, World):
-        return source
-    if isinstance(source, MDP):
-        return Simulation(source)
-    if isinstance(source, gymnasium.Env):
-        return Environment(source)
-    raise InputError(
-        f"Cannot act in {source!r}. Give a factored domain or a Gymnasium environment."
-    )
 
 
 def seed_number(seed: Any) -> int:

@@ -56,6 +56,11 @@ class Experience:
     def in_episode(self) -> bool:
         return self._here is not None
 
+    @property
+    def next_step(self) -> int:
+        """How many steps the episode has had."""
+        return self._step if self.in_episode else 0
+
     def log(self, start: int = 0) -> Log:
         """A copy of the rows from `start` on."""
         columns = (column[start : self._rows].copy() for column in self._columns)

@@ -19,6 +19,7 @@ AGENTS = {
 _HOMES = {
     "Agent": "spi.agents.base",
     "Exploration": "spi.agents.running",
+    "Interrupted": "spi.agents.running",
     "explore": "spi.agents.running",
     "load_agent": "spi.agents.saving",
 }

@@ -65,6 +65,7 @@ class Agent(ABC):
         self.experience = Experience(self.space, self._action.labels)
         self.inherited, self.taught, self.plans = 0, 0, 0
         self.acted_at: list[int] = []
+        self._teaching = False
         if log is not None:
             self.inherit(log)
 
@@ -127,8 +128,11 @@ class Agent(ABC):
     def model(self) -> Model:
         """The model learned from everything seen. Looking at it does not change the agent."""
         learner = copy.deepcopy(self.learner)
-        if self.taught < len(self.experience):
-            learner.update(self.experience.log(self.taught))
+        taught = 0 if self._teaching else self.taught
+        if self._teaching:  # An interrupted update may have counted some of its rows.
+            learner.start(self.space, self._action.labels)
+        if taught < len(self.experience):
+            learner.update(self.experience.log(taught))
         return learner.model()
 
     def network(self, action: object) -> "DiscreteBayesianNetwork":
@@ -178,10 +182,11 @@ class Agent(ABC):
     def teach(self) -> Log:
         """Hand the learners the transitions that they have not had, and return those."""
         fresh = self.experience.log(self.taught)
+        self._teaching = True
         if len(fresh):
             self.learner.update(fresh)
             self.reward_learner.update(fresh)
-        self.taught = len(self.experience)
+        self.taught, self._teaching = len(self.experience), False
         return fresh
 
     def compile(self, model: Model, rewards: Rewards) -> Tabular:

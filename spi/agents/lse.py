@@ -16,9 +16,12 @@ from fdbn.learners.nested.base import Nested
 from fdbn.model import Model
 from spi.agents.rmax import RMax
 
+# The paper's experiments have no exploratory phase, which on SysAdmin is worse than random play.
+REGULAR_PHASES = 4
+
 
 class LSERMax(RMax):
-    """After every `regular_phases` (φ) phases of T steps, one is exploratory. By default none is.
+    """After every `regular_phases` (φ) phases of T steps, one is exploratory. None or ∞ for none.
 
     `accuracy` (ε) and `risk` (δ) choose the theory's settings: φ = ⌈(1 − 4ε)/ε⌉, and ε/(n·T) and
     δ/(n·|A|) for the learner.
@@ -27,19 +30,21 @@ class LSERMax(RMax):
     default_learner = "sla"
 
     def __init__(
-        self, *arguments: Any, regular_phases: int | float | None = None, **options: Any
+        self, *arguments: Any, regular_phases: float | str | None = "auto", **options: Any
     ) -> None:
         super().__init__(*arguments, **options)
         if options.get("accuracy") is not None:
             accuracy = number("accuracy", options["accuracy"], positive=True)
             if accuracy >= 0.25:
                 raise InputError(f"accuracy is {accuracy}. For lse-rmax it must be below 0.25.")
-            if regular_phases is None:
+            if regular_phases in ("auto", None):
                 regular_phases = math.ceil(round((1 - 4 * accuracy) / accuracy, 9))
             n, learner = len(self.space), self._nested("accuracy")
             learner.accuracy = accuracy / (n * self.horizon)
             learner.risk = (options.get("risk") or RISK) / (n * len(self.actions))
             learner.start(self.space, learner.actions)
+        if regular_phases == "auto":
+            regular_phases = REGULAR_PHASES if isinstance(self.learner, Nested) else None
         self.regular_phases: float = math.inf
         if regular_phases is not None and regular_phases != math.inf:
             self.regular_phases = whole("regular_phases", regular_phases)

@@ -10,10 +10,11 @@ from fdbn.common.arrays import Bools, Floats, Ints, Seed
 from fdbn.common.progress import track
 from fdbn.common.registry import resolve, settings_of
 from fdbn.common.settings import whole
-from fdbn.environments import Simulation, make_world, seed_number
+from fdbn.environments import Simulation, seed_number
 from fdbn.experience import Experience
 from fdbn.log import Log
 from fdbn.mdp import MDP
+from fdbn.reading.gymnasium_env import make_world
 from fdbn.space import Variable
 from fdbn.tabular import tabulate
 from spi.agents import AGENTS
@@ -49,6 +50,14 @@ class Exploration(Log):
         return plot(self.reward, self.regret, title)
 
 
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C in `explore`, with the `run` so far. Its agent can be saved, and then resumed."""
+
+    def __init__(self, run: Exploration) -> None:
+        super().__init__()
+        self.run = run
+
+
 def explore(
     world: Any,
     agent: Any = "thompson",
@@ -58,6 +67,7 @@ def explore(
     episode_steps: int | None = None,
     learn_rewards: bool = False,
     watch: Callable[[int, Any], object] | None = None,
+    bins: Any = None,
     **options: Any,
 ) -> Exploration:
     """Let an agent act for `steps` in a domain (an `MDP`), or a Gymnasium environment or id.
@@ -66,9 +76,11 @@ def explore(
     In a domain it is told the rewards unless `learn_rewards`, and the true parents if its learner
     needs them. Episodes are cut off after `episode_steps`; in a domain whose episodes can end, by
     default after its horizon. `watch(step, agent)` is called after each step, counted from 1.
+    A float `Box` needs `bins`, unless the agent already has them. Ctrl-C raises `Interrupted`.
     """
     limits.require(whole("steps", steps), STEPS, "steps", "Run the agent again to go on.")
-    seed, world = seed_number(seed), make_world(world)
+    seed = seed_number(seed)
+    world = make_world(world, bins, agent.space if isinstance(agent, Agent) else None)
     mdp = world.mdp if isinstance(world, Simulation) else None
     if episode_steps is None and mdp and mdp.rewards.ends:
         episode_steps = mdp.horizon
@@ -88,22 +100,29 @@ def explore(
 
     seen = Experience(world.space, world.actions)
     run = world.run(lambda state: actions.code(agent.act(world.show(state))), seed, episode_steps)
-    for step in track(range(1, steps + 1), "Exploring"):
-        state, action, outcome = next(run)
-        seen.add(state, action, outcome)
-        agent.observe(
-            world.show(state),
-            actions.values[action],
-            outcome.reward,
-            world.show(outcome.state),
-            terminated=outcome.terminated,
-            **({"truncated": outcome.truncated} if told_of_cuts else {}),
-        )
-        if watch:
-            watch(step, agent)
-    log = seen.log()
-    columns = {field.name: getattr(log, field.name) for field in fields(log)}
-    return Exploration(**columns, agent=agent, regret=regret(mdp, log) if mdp else None)
+
+    def so_far() -> Exploration:
+        log = world.with_numbers(seen.log())
+        return Exploration(**{f.name: getattr(log, f.name) for f in fields(log)}, agent=agent)
+
+    try:
+        for step in track(range(1, steps + 1), "Exploring"):
+            state, action, outcome = next(run)
+            agent.observe(
+                world.show(state),
+                actions.values[action],
+                outcome.reward,
+                world.show(outcome.state),
+                terminated=outcome.terminated,
+                **({"truncated": outcome.truncated} if told_of_cuts else {}),
+            )
+            seen.add(state, action, outcome)
+            if watch:
+                watch(step, agent)
+        done = so_far()
+        return replace(done, regret=regret(mdp, done)) if mdp else done
+    except KeyboardInterrupt:
+        raise Interrupted(so_far()) from None
 
 
 def regret(mdp: MDP, log: Log) -> Floats:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from fdbn.common.progress import track
+from fdbn.common.registry import resolve
 from fdbn.environments import Step
 from fdbn.errors import InputError
 from fdbn.experience import COLUMNS
@@ -24,6 +25,7 @@ from fdbn.storage import archive, models
 from spi.agents import AGENTS
 from spi.agents import agent as make_agent
 from spi.agents.base import Agent
+from spi.agents.lse import LSERMax
 
 KIND = "agent"
 
@@ -80,8 +82,11 @@ def load_agent(
         actions = _given(
             path, "actions", _literals(meta["actions"]) if actions is None else actions
         )
+        kind = resolve("agent", _given(path, "agent", agent or meta["agent"]), AGENTS)
+        if isinstance(kind, type) and issubclass(kind, LSERMax):
+            settings.setdefault("regular_phases", math.inf)  # JSON has no ∞, so it is left out.
         resumed = make_agent(
-            _given(path, "agent", agent or meta["agent"]),
+            kind,
             variables=space,
             actions=actions,
             rewards=models.unpack_rewards(space, len(log.actions), meta["rewards"], arrays),

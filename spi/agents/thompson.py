@@ -2,6 +2,7 @@
 
 One draw alone explores more than it must. So the agent acts on the mean of the last few draws'
 optimal action values. Each of those is hopeful about what has not been tried, and so is their mean.
+If rewards are learned it keeps one draw, as one of several would always hope for a larger prize.
 """
 
 import math
@@ -26,9 +27,9 @@ from spi.planning import finite_horizon
 
 DISCOUNT = 0.99
 DRAWS = 4
-# The next draw comes after these shares of the steps so far and of their root, whichever is more.
-GROWTH, ROOT = 0.02, 0.5
-# It is cut to this share once it has doubled one pair's visits, with more than `REPEATS` of them.
+# The next draw comes after √(steps / draws kept), or this share of the steps if that is longer.
+GROWTH = 0.02
+# The wait is cut to this share once one pair's visits have doubled, by more than `REPEATS`.
 SHORTEST = 0.25
 REPEATS = 2
 
@@ -66,7 +67,8 @@ class Thompson(Agent):
         self._drawn_at, self._due = 0, 0.0
         self._visits: Counter[tuple[bytes, int]] = Counter()
         self._lately: Counter[tuple[bytes, int]] = Counter()
-        self._draws: deque[DrawnWorld] = deque(maxlen=DRAWS)
+        self._kept = 1 if self.rewards is None else DRAWS
+        self._draws: deque[DrawnWorld] = deque(maxlen=self._kept)
         self._plan: Floats | None = None
 
     def settings(self) -> dict[str, Any]:
@@ -79,7 +81,7 @@ class Thompson(Agent):
         self._lately[pair] += 1
         if self._lately[pair] > max(self._visits[pair], REPEATS):
             # The draw keeps promising something here, and the visits have doubled.
-            self._due = min(self._due, self._drawn_at + SHORTEST * _period(self._drawn_at))
+            self._due = min(self._due, self._drawn_at + SHORTEST * self._period(self._drawn_at))
 
     def review(self) -> None:
         if self.steps < self._due:
@@ -90,7 +92,7 @@ class Thompson(Agent):
         if self.rewards is None:
             rewards = curious(rewards, self.log, rng)
         self._draws.append(DrawnWorld(model, rewards))
-        self._drawn_at, self._due = self.steps, self.steps + _period(self.steps)
+        self._drawn_at, self._due = self.steps, self.steps + self._period(self.steps)
         self._visits.update(self._lately)
         self._lately.clear()
         self._plan = None
@@ -109,6 +111,5 @@ class Thompson(Agent):
                 draw.q = finite_horizon(problem, self.horizon, IMPATIENCE)[0]
         return draw.q
 
-
-def _period(steps: int) -> float:
-    return max(ROOT * math.sqrt(steps), GROWTH * steps)
+    def _period(self, steps: int) -> float:
+        return max(math.sqrt(steps / self._kept), GROWTH * steps)

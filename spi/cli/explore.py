@@ -34,7 +34,7 @@ class AgentOptions(Options):
     max_reward
         R_max: what an unknown step is taken to pay. By default the highest reward. For R-max.
     regular_phases
-        φ: the regular phases before each exploratory one. By default all are regular. For lse-rmax.
+        φ: the regular phases before each exploratory one: 4 by default, or inf. For lse-rmax.
     discount
         What a reward one step later is worth. By default 0.99. For thompson.
     rewards
@@ -47,7 +47,7 @@ class AgentOptions(Options):
     horizon: int | None = None
     receding: bool | None = None
     max_reward: float | None = None
-    regular_phases: int | None = None
+    regular_phases: int | float | None = None
     discount: float | None = None
     rewards: Annotated[list[Path] | None, Parameter(consume_multiple=False)] = None
     log: Path | None = None
@@ -62,6 +62,8 @@ def explore(
     seed: int = 0,
     out: Path = Path(KIND),
     resume: Path | None = None,
+    overwrite: Annotated[bool, Parameter(negative=())] = False,
+    bins: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None,
     episode_steps: int | None = None,
     learn_rewards: Annotated[bool, Parameter(negative=())] = False,
     agent_options: AgentOptions | None = None,
@@ -84,17 +86,28 @@ def explore(
         The folder for the log, the plot, the model and the agent.
     resume
         The agent.fdbn of an earlier run, to go on with in a new episode.
+    overwrite
+        Replace an agent in the output folder that this run does not resume.
+    bins
+        Bin a Gymnasium Box: 4 (quantiles of every float), x0=4, or x0=-1,0,1 (edges). Repeatable.
     episode_steps
         The steps after which an episode is cut off. By default never, and 200 in taxi.
     learn_rewards
         Do not tell the agent a domain's rewards.
     """
-    from fdbn.common.folders import check_folder, replacing_folder
+    from fdbn.common.folders import check_folder
     from fdbn.common.registry import imported
     from spi import agents
-    from spi.agents.saving import registered_name
 
     check_folder(out, KIND, FILES)
+    saved = out / "agent.fdbn"
+    if resume:
+        resume = resume / "agent.fdbn" if resume.is_dir() else resume
+    if saved.exists() and not overwrite and not (resume and resume.resolve() == saved.resolve()):
+        raise InputError(
+            f"{out} holds a saved agent. Go on with it by --resume {out}, choose another --out, "
+            "or replace it by --overwrite."
+        )
     world = _world(domain, given(domain_options))
     options = given(agent_options, learner_options)
     if "learner" in options:
@@ -106,19 +119,25 @@ def explore(
         extra = [*(["agent"] if agent else []), *(["learn_rewards"] * learn_rewards), *options]
         if extra:
             raise InputError(f"A resumed agent keeps its settings. Leave out {listing(extra)}.")
-        chosen = agents.load_agent(
-            resume / "agent.fdbn" if resume.is_dir() else resume, learner=own
-        )
+        chosen = agents.load_agent(resume, learner=own)
         seed += chosen.steps  # or the world would repeat the first run's luck
-    run = agents.explore(
-        world,
-        chosen,
-        steps,
-        seed,
-        episode_steps=episode_steps,
-        learn_rewards=learn_rewards,
-        **options,
-    )
+    binning: Any = int(bins[0]) if bins and len(bins) == 1 and bins[0].isdecimal() else bins
+    options |= {"episode_steps": episode_steps, "learn_rewards": learn_rewards, "bins": binning}
+    try:
+        run = agents.explore(world, chosen, steps, seed, **options)
+    except agents.Interrupted as stop:
+        if not len(stop.run):
+            raise
+        _save(stop.run, out, domain)
+        raise KeyboardInterrupt(f"Go on with --resume {out} --out {out}.") from None
+    _save(run, out, domain)
+
+
+def _save(run: "Exploration", out: Path, domain: str) -> None:
+    from fdbn.common.folders import replacing_folder
+    from spi import agents
+    from spi.agents.saving import registered_name
+
     with replacing_folder(out, KIND, FILES) as draft:
         _write(run, draft, f"{registered_name(type(run.agent), agents.AGENTS)} in {domain}")
         names = sorted(path.name for path in draft.iterdir())

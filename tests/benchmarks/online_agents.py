@@ -20,7 +20,8 @@ from fdbn.policy import TablePolicy
 
 STOCK = {"name": "stock-trading"}
 SYSADMIN = {"name": "sysadmin", "machines": 8}
-SHARED_SSLA = {"learner": "ssla", "alike": True, "min_count": 30}
+PAPER = {"regular_phases": None}
+SHARED_SSLA = {"learner": "ssla", "alike": True, "min_count": 30} | PAPER
 # Tuning has seeds of its own.
 TUNING = 1000
 
@@ -100,7 +101,7 @@ def structure(bench):
         logs = [mdp.simulate(1, seed, uniform, 7 * each) for seed in range(min(bench.runs, 10))]
         share = np.mean([right_share(fdbn.learn(log, "sla"), mdp.model) for log in logs])
         print(f"sla with {each} random tries of each action: right {share:.2f}")
-    bench.many(STOCK, "lse-rmax", 20, every=1000, alike=True)
+    bench.many(STOCK, "lse-rmax", 20, every=1000, alike=True, **PAPER)
     results = bench.many(SYSADMIN, "lse-rmax", 50, steps=1000, every=50, **SHARED_SSLA)
     # One structure for all machines gives a rebooted one parents too, so 8 of 72 factors are off.
     found = np.array([result["right"] for result in results]) > 0.88
@@ -114,7 +115,7 @@ def random(bench):
     """A new world in each run, half of them with actions that share no CPD."""
     worlds = [{"name": "random", "seed": k, "shared": k % 2 == 0} for k in range(bench.runs)]
     ours = show("random thompson", [bench.one(w, "thompson", w["seed"]) for w in worlds])
-    for m in (5, 10, 20):
+    for m in (2, 3, 5, 10):
         results = [bench.one(w, "factored-rmax", w["seed"], min_count=m) for w in worlds]
         theirs = show(f"random factored-rmax, m = {m}", results)
         print(f"  ratio {ours.sum() / theirs.sum():.2f}, worse in {(ours > theirs).sum()} worlds")
@@ -125,9 +126,11 @@ def variants(bench):
     for domain in (STOCK, SYSADMIN):
         bench.many(domain, "thompson", 5, learn_rewards=True)
         bench.many(domain, "thompson", 5, horizon=20)
-    for agent in ("factored-rmax", "lse-rmax"):
-        bench.many(STOCK, agent, 5, min_count=20, receding=False)
-    bench.many(SYSADMIN, "lse-rmax", 3, steps=20000, every=5000, learner="ssla", min_count=30)
+    bench.many(STOCK, "factored-rmax", 5, min_count=20, receding=False)
+    bench.many(STOCK, "lse-rmax", 5, min_count=20, receding=False, **PAPER)
+    bench.many(
+        SYSADMIN, "lse-rmax", 3, steps=20000, every=5000, learner="ssla", min_count=30, **PAPER
+    )
 
 
 def long(bench):
@@ -138,6 +141,22 @@ def long(bench):
         bench.many(SYSADMIN, agent, 3, steps=25000, **options)
 
 
+def phases(bench):
+    """LSE-RMax's reward a step by default and with the paper's φ = ∞, beside random play's."""
+    for domain in ("sysadmin", "stock-trading", "taxi", "random", "trap"):
+        mdp, seeds = domains.make(domain), range(min(bench.runs, 3))
+        uniform = TablePolicy.uniform(mdp.space, mdp.actions)
+        played = mdp.simulate(20, 0, uniform, 3000).reward.mean()
+        ours, papers = (
+            np.mean([spi.explore(mdp, "lse-rmax", 3000, seed, **options).reward for seed in seeds])
+            for options in ({}, PAPER)
+        )
+        print(
+            f"{domain}: default {ours:.2f}, φ = ∞ {papers:.2f}, random play {played:.2f}",
+            flush=True,
+        )
+
+
 def speed(bench):
     """Every agent with its default settings."""
     for domain in (STOCK, SYSADMIN):
@@ -145,7 +164,7 @@ def speed(bench):
             bench.many(domain, agent, 1)
 
 
-PARTS = {part.__name__: part for part in (grid, structure, random, variants, long, speed)}
+PARTS = {part.__name__: part for part in (grid, structure, random, variants, long, phases, speed)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

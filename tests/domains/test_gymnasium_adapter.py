@@ -2,7 +2,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from gymnasium.spaces import Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from gymnasium.utils.env_checker import check_env
 
 import domains
@@ -88,14 +88,39 @@ def test_tuples_and_dicts_of_discrete_spaces():
     assert first[["dial", "lamps_0", "lamps_1"]].tolist() == [-2, 0, 1]
 
 
+def test_an_integer_box_is_discrete():
+    space = Dict({"panel": Box(np.array([-2, 7]), np.array([2, 8]), dtype=int)})
+    env = gymnasium.wrappers.TransformObservation(Dial(), lambda seen: {"panel": seen}, space)
+    table = spi.explore(env, steps=50, episode_steps=10).frame()
+    assert (table.next_panel_0 == (table.panel_0 + table.action).clip(-2, 2)).all()
+    assert record(env, 1, episode_steps=1).space.sizes == (5, 2)
+
+
+def test_cartpole_is_recorded_with_its_numbers_improved_and_explored():
+    log = record("CartPole-v1", 150, bins=4)
+    table = log.frame()
+    # The cart moves by its velocity for 0.02 s.
+    assert table.next_x0.to_numpy() == pytest.approx(table.x0 + 0.02 * table.x1, abs=1e-6)
+    assert np.array_equal(np.searchsorted(log.space.variables[3].edges, table.x3), log.state[:, 3])
+    assert np.bincount(log.state[:, 3]) / len(log) == pytest.approx([0.25] * 4, abs=0.07)
+    policy = spi.improve(log, "uniform", discount=0.9).policy
+    assert len(record("CartPole-v1", 5, policy)) / 5 > 1.5 * len(log) / 150
+    assert len(record("CartPole-v1", 1, lambda s: int(s["x2"] + s["x3"] > 0), bins=2)) > 150
+
+    bins = {"x0": [0.0], "x1": [0.0], "x2": [-0.05, 0, 0.05], "x3": 4}
+    run = spi.explore("CartPole-v1", steps=60, bins=bins)
+    assert np.array_equal(run.agent.log.slots, run.slots)
+    assert spi.explore("CartPole-v1", run.agent, 5).space == run.space
+
+
 def test_what_cannot_be_explored_is_refused():
     liar = gymnasium.wrappers.TransformObservation(Dial(), lambda seen: seen - 1, None)
     for env, message in [
-        ("CartPole-v1", "must be Discrete or MultiDiscrete"),
+        ("CartPole-v1", "x0, x1, x2, x3 have too many values.*bins=4"),
         ("Pendulum-v1", "actions are Box"),
         ("Nowhere-v0", "Cannot make"),
         (liar, "not in its observation space"),
-        (3, "Give a domain"),
+        (3, "Give a factored domain"),
     ]:
         with pytest.raises(InputError, match=message):
             spi.explore(env, "rmax", 5)

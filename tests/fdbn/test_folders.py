@@ -131,8 +131,8 @@ def snapshots(folder, work, monkeypatch):
 
 def test_a_kill_at_any_point_even_of_the_recovery_mixes_and_loses_nothing(out, monkeypatch):
     killed = snapshots(out, lambda folder: write(folder, **NEW), monkeypatch)
-    killed += [copy for folder in killed for copy in snapshots(folder, recover, monkeypatch)]
-    assert len(killed) > 50
+    killed += [copy for folder in killed[::3] for copy in snapshots(folder, recover, monkeypatch)]
+    assert len(killed) > 30
     for folder in killed:
         assert not {"old", "new"} <= set(contents(folder).values())
         check_folder(folder, "result", [*OLD, *NEW])

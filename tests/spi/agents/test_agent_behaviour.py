@@ -14,7 +14,7 @@ from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
-from spi.agents import AGENTS
+from spi.agents import AGENTS, thompson
 
 
 def test_the_plan_is_the_papers_recursion():
@@ -111,10 +111,10 @@ def locked_door():
 @pytest.mark.parametrize(("learner", "seed"), [("sla", 0), ("sla", 1), ("ssla", 2)])
 def test_exploratory_phases_repair_what_regular_ones_get_wrong(learner, seed):
     options = {"learner": learner} | ({"order": ["key", "door"]} if learner == "ssla" else {})
-    stuck = spi.explore(locked_door(), "lse-rmax", 1500, seed, **options)
+    stuck = spi.explore(locked_door(), "lse-rmax", 1500, seed, regular_phases=None, **options)
     assert stuck.agent.model.parents("push", "door") == ()
     assert stuck.reward[-200:].mean() == 0
-    repaired = spi.explore(locked_door(), "lse-rmax", 1500, seed, regular_phases=4, **options)
+    repaired = spi.explore(locked_door(), "lse-rmax", 1500, seed, **options)
     assert repaired.agent.model.parents("push", "door") == ("key",)
     assert repaired.reward[-200:].mean() > 0.3
 
@@ -173,6 +173,16 @@ def test_thompson_beats_factored_rmax_without_its_structure():
     mdp = domains.make("stock-trading")
     ours = spi.explore(mdp, steps=1000).regret.sum()
     assert ours < spi.explore(mdp, "factored-rmax", 1000, min_count=20).regret.sum() / 3
+
+
+def test_thompson_explores_less_on_several_draws_than_on_one(monkeypatch):
+    def regret():
+        worlds = [domains.make("random", variables=4, seed=seed) for seed in range(8)]
+        return sum(spi.explore(world, steps=100).regret.sum() for world in worlds)
+
+    several = regret()
+    monkeypatch.setattr(thompson, "DRAWS", 1)
+    assert several < 0.95 * regret()
 
 
 def test_thompson_settles_on_a_prize_that_it_had_to_find():

@@ -108,8 +108,9 @@ def test_a_log_spares_the_exploring_in_whatever_order_its_labels_stand(name, tmp
     turned = {"variables": {"x2": [1, 0], "x0": [0, 1], "x1": ["1", "0"]}, "actions": ["a1", "a0"]}
     for problem in (turned, {}):
         agent = spi.agent(name, log=tmp_path / "log.csv", **problem)
-        assert spi.explore(WORLD, agent, 100).regret.sum() < 1
-    assert spi.explore(WORLD, name, 100, learn_rewards=True).regret.sum() > 3
+        # Up to lse-rmax's first exploratory phase.
+        assert spi.explore(WORLD, agent, 80).regret.sum() < 1
+    assert spi.explore(WORLD, name, 80, learn_rewards=True).regret.sum() > 3
     with pytest.raises(InputError, match=r"action 'a1'"):
         spi.agent(name, variables=WORLD.space, actions=["a0"], log=tmp_path / "log.csv")
     with pytest.raises(InputError, match="must be the same"):
