@@ -104,6 +104,11 @@ class Log:
         follows[1:] &= ~clash & ~self.terminated[:-1]
         return follows
 
+    @cached_property
+    def age(self) -> Ints:
+        """The steps since each row's episode began."""
+        return self.step - self.step[self.first][self.first.cumsum() - 1]
+
     @property
     def episodes(self) -> int:
         return int(self.first.sum())

@@ -207,10 +207,12 @@ class TablePolicy(Policy):
         return cls(space, actions, tuple(range(len(space))), states, chances, otherwise)
 
     @classmethod
-    def amending(cls, baseline: Policy, states: Ints, chances: Floats) -> "TablePolicy":
-        """`baseline` with new `chances` in those of `states` that it covers."""
+    def amending(
+        cls, baseline: Policy, states: Ints, chances: Floats, otherwise: Policy | None
+    ) -> "TablePolicy":
+        """New `chances` in those of `states` that `baseline` covers."""
         rows = baseline.covers(states)
-        return cls.over(baseline.space, baseline.actions, states[rows], chances[rows], baseline)
+        return cls.over(baseline.space, baseline.actions, states[rows], chances[rows], otherwise)
 
     @classmethod
     def uniform(cls, space: Space, actions: tuple[str, ...]) -> "TablePolicy":

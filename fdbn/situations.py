@@ -37,5 +37,13 @@ class Situations:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def table(self, width: int) -> Floats:
+        """The values (row, column) and, if there is room in `width` columns, the time."""
+        return (
+            np.column_stack([self.values, self.time])
+            if width > self.values.shape[1]
+            else self.values
+        )
+
     def take(self, rows: Ints | Bools | slice) -> "Situations":
         return Situations(self.codes[rows], self.values[rows], self.time[rows])

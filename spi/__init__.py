@@ -9,6 +9,7 @@ _HOMES = {
     "load_agent": "spi.agents",
     "explore": "spi.agents",
     "study": "spi.studies",
+    "assess": "spi.improvement.assess",
     "improve": "spi.improvement.improve",
     "evaluate": "spi.planning",
     "solve": "spi.planning",

@@ -10,11 +10,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fdbn.common.arrays import Floats, Ints
-from fdbn.log import Log
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.policy import Policy
-from fdbn.space import MISSING
-from fdbn.state_index import distinct
+from fdbn.situations import Situations
 
 USES = 20
 RELUCTANCE = 2
@@ -51,25 +49,33 @@ class Constraint(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class GivenSupport:
-    """Support under a known `baseline`: an action may rise where it has at least its `floor`."""
+class Support:
+    """An action may gain probability where the `baseline` gives it at least its `floor`."""
 
     baseline: Policy
     floor: Floats
 
     @classmethod
-    def of(cls, log: Log, baseline: Policy) -> "GivenSupport":
-        """The floors at which `USES` logged uses were at most `RELUCTANCE` times as likely."""
-        whole = (log.state != MISSING).all(axis=1)
-        states, place, _ = distinct(log.state[whole], log.space.sizes)
-        actions = log.action[whole]
-        chances = baseline(states)[place, actions]
-        floor = np.full(len(log.actions), np.inf)
-        for action in np.flatnonzero(np.bincount(actions) >= USES):
-            floor[action] = np.partition(chances[actions == action], USES - 1)[USES - 1]
-        return cls(baseline, floor / RELUCTANCE)
+    def of(cls, baseline: Policy, chances: Floats, taken: Ints) -> "Support":
+        """The floors at which `USES` logged uses were at most `RELUCTANCE` times as likely.
+
+        `chances` (row, action) are the baseline's where the actions were `taken`.
+        """
+        floor = np.full(chances.shape[1], np.inf)
+        for action, scores in enumerate(chances.T):
+            used = scores[(taken == action) & (scores > 0)]
+            if len(used) >= USES:
+                floor[action] = np.partition(used, USES - 1)[USES - 1] / RELUCTANCE
+        return cls(baseline, floor)
+
+    def opens(self, chances: Floats, situations: Situations | None = None) -> Bools:
+        """Where actions are open (row, action), given the baseline's `chances` in `situations`."""
+        return (chances >= self.floor) & (chances > 0)
+
+    def lacks(self, chances: Floats) -> Bools:
+        """Where an action is so far from open that the log cannot speak for it at all."""
+        return (chances < self.floor / RELUCTANCE) | (chances <= 0)
 
     def caps(self, states: Ints) -> Floats:
         chances = self.baseline(states)
-        supported = (chances >= self.floor) & (chances > 0) & self.baseline.covers(states)[:, None]
-        return np.where(supported, 1.0, chances)
+        return np.where(self.opens(chances) & self.baseline.covers(states)[:, None], 1.0, chances)

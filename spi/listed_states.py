@@ -25,6 +25,9 @@ PLANNERS = ("auto", "exact", "approximate")
 # solving every draw exactly takes too long.
 QUICK = 0.002
 EXACT_BACKUP = 0.02
+# With no deadline a policy's value takes about this many backups.
+BACKUPS = 30
+TIMED_CELLS = 2**24
 # A few states stand in for the space only if it is this many times larger.
 SPARSE = 8
 MOST_STATES = 1024
@@ -54,7 +57,9 @@ def solvable(world: MDP) -> Tabular | None:
         return None
 
 
-def listed_states(learned: MDP, mean: MDP, log: Log, planner: str) -> ListedStates | None:
+def listed_states(
+    learned: MDP, mean: MDP, log: Log, planner: str, horizon: int | None
+) -> ListedStates | None:
     """The states on which to solve each of many draws, or None if they must be simulated."""
     if planner == "approximate":
         return None
@@ -66,7 +71,9 @@ def listed_states(learned: MDP, mean: MDP, log: Log, planner: str) -> ListedStat
             few = reachable(learned.model, seen, MOST_STATES)
         if few is not None and len(few) <= space.size // SPARSE:
             return ListedStates(few, closed=True)
-    return ListedStates(space.states()) if seconds <= EXACT_BACKUP or planner == "exact" else None
+    small = (horizon or 1) * space.size * len(log.actions) <= TIMED_CELLS or not horizon
+    quick = small and seconds * max(1, (horizon or 0) / BACKUPS) <= EXACT_BACKUP
+    return ListedStates(space.states()) if quick or planner == "exact" else None
 
 
 def _closed_states(log: Log, starts: Ints) -> Ints | None:

@@ -1,20 +1,80 @@
-"""What a policy is to maximise."""
+"""What a policy is to maximise, and the deadline that a log shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from fdbn.bellman import check_discount
-from fdbn.common.arrays import Bools
+from fdbn import limits
+from fdbn.common.arrays import Bools, Ints
+from fdbn.common.settings import number, whole
+from fdbn.errors import InputError
+from fdbn.log import Clock, Log
+
+# The endings at the last step are a deadline if chance would give them less often than this.
+COINCIDENCE = 1e-3
+HORIZON = 10_000
+# With no deadline a discount of 1 is planned with this, since some policy may never end.
+ALMOST_ONE = 1 - 1e-5
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The expected sum of rewards, each step counting `discount` times the one before."""
+    """The expected sum of rewards over at most `horizon` decisions, less `discount` at each."""
 
     discount: float
+    horizon: int | None = None
 
     def __post_init__(self) -> None:
-        check_discount(self.discount)
+        number("discount", self.discount, most=1)
+        if self.horizon is not None:
+            fix = "Leave it out: so far ahead, the discount does as well."
+            limits.require(whole("horizon", self.horizon), HORIZON, "steps in the horizon", fix)
+
+    def of(self, log: Log) -> tuple["Objective", Log]:
+        """With the deadline that `log` shows, if none was given, and the log with steps up to it.
+
+        Time runs from each episode's start or, where all end at one step, on the log's clock.
+        """
+        first = int(log.step[log.first].min())
+        clock = replace(log.clock, first=log.clock.first + first * log.clock.stride)
+        common = replace(log, step=log.step - first, clock=clock)
+        own = (
+            common
+            if not common.step[log.first].any()
+            else replace(log, step=log.age, clock=Clock())
+        )
+        for timed in (own, common):
+            if horizon := self.horizon or _deadline(timed.step, log.terminated):
+                return replace(self, horizon=horizon), timed if horizon > 1 else log
+        if self.discount == 1 and not log.terminated.any():
+            raise InputError(
+                f"The discount is 1, but no episode of {log.source} ends, so a total has no limit. "
+                "Give --horizon, or a discount below 1."
+            )
+        return self, log
+
+    @property
+    def factor(self) -> float:
+        """The discount to compute with."""
+        return float(self.discount if self.horizon else min(self.discount, ALMOST_ONE))
+
+    @property
+    def timed(self) -> bool:
+        """Whether the time left can matter."""
+        return (self.horizon or 1) > 1
 
     def lifetime(self, terminated: Bools) -> float:
         """The discounted length of a process that ends as often as these rows do."""
-        return float(1 / (1 - self.discount * (1 - terminated.mean())))
+        return float(1 / (1 - self.factor * (1 - terminated.mean())))
+
+    @property
+    def steady(self) -> float:
+        """A discount with which a process that never stops lasts about as long."""
+        return self.factor * (1 - 1 / self.horizon if self.horizon else 1)
+
+
+def _deadline(time: Ints, terminated: Bools) -> int | None:
+    """The horizon, if all episodes that get that far end there, and not by chance."""
+    last = time == time.max()
+    late = terminated[~last & (time >= time.max() // 2)]
+    chance = ((late.sum() + 1) / (len(late) + 2)) ** last.sum() if len(late) else 0
+    deadline = terminated[last].all() and chance < COINCIDENCE and time.max() < HORIZON
+    return int(time.max()) + 1 if deadline else None

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.common.arrays import Bools, Floats
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.settings import number
 from fdbn.conditions import Condition
 from fdbn.errors import InputError, blaming, listing
 from fdbn.log import Clock, Log
+from fdbn.policy import Policy, SituatedPolicy, deferred
 from fdbn.rules import Rule
 from fdbn.situations import Situations
 from fdbn.space import MISSING, Variable
@@ -62,6 +63,11 @@ class Limits:
             forbidden[:, self.actions.index(action)] |= when.may_hold(situations)
         return forbidden
 
+    def broken(self, situations: Situations, chances: Floats) -> bool:
+        """Whether taking `chances` (row, action) in `situations` breaks a limit."""
+        over = chances.mean(axis=0) > self.shares + 1e-9
+        return bool(over.any() or (chances * self.forbidden(situations)).any())
+
     def guarded(self, rules: Iterable[Rule]) -> list[Rule]:
         """`rules`, none of which now fires where its action is forbidden, logged or not."""
         guarded = []
@@ -96,6 +102,45 @@ class Limits:
                 f"{_CLASH}: nothing but {names} is allowed in {100 * need:.3g}% of the logged "
                 f"decisions, and at most {100 * self.shares[short].sum():.3g}% may be. Raise a cap."
             )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Guarded(SituatedPolicy):
+    """`inner`, which under a ban never defers: the commonest allowed action by `uses` steps in."""
+
+    inner: Policy
+    limits: Limits
+    uses: Floats
+
+    def __post_init__(self) -> None:
+        inner, clock = self.inner, self.inner.clock or self.limits.clock
+        vars(self).update(space=inner.space, actions=inner.actions, clock=clock)
+        vars(self).update(horizon=getattr(inner, "horizon", None))
+
+    def __repr__(self) -> str:
+        return repr(self.inner)
+
+    @property
+    def defers(self) -> bool:
+        return self.inner.defers
+
+    @property
+    def listable(self) -> bool:
+        return super().listable and (self.clock is None or self.horizon is not None)
+
+    def covers(self, states: Ints) -> Bools:
+        return self.inner.covers(states)
+
+    def depends_on(self) -> tuple[int, ...]:
+        return tuple(sorted({*self.inner.depends_on(), *self.limits.depends_on()}))
+
+    def decide(self, situations: Situations) -> Floats:
+        forbidden = self.limits.forbidden(situations)
+        chances = self.inner.at(situations) * ~forbidden
+        rows = np.flatnonzero(forbidden.any(axis=1) & ~forbidden.all(axis=1))
+        fallback = np.where(forbidden[rows], -1, self.uses).argmax(axis=1)
+        chances[rows, fallback] += deferred(chances[rows])
+        return chances
 
 
 def _overfull(allowed: Bools, need: Floats, shares: Floats) -> Bools:

@@ -1,8 +1,8 @@
 """All that is learned from the inputs before any planning: a best guess, and draws around it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,20 +11,25 @@ from fdbn.assumptions.finding import Finding
 from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError
 from fdbn.learners import Learner, Posterior
+from fdbn.learners.regression import Expansion
 from fdbn.learners.rewards import RewardLearner
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
 from fdbn.policy import Policy
 from fdbn.reading import Inputs
+from fdbn.rewards import Rewards
 from fdbn.space import MISSING
+from spi.beliefs.decisions import Decisions
 from spi.beliefs.empty_rewards import settled
 from spi.beliefs.endings import reconciled
 from spi.beliefs.estimated_baseline import EstimatedBaseline
 from spi.beliefs.logged_visits import LoggedBehaviour, visited
-from spi.beliefs.misfit import loosened
-from spi.constraints import Constraint, GivenSupport
+from spi.beliefs.practice import Practice
+from spi.beliefs.reward_causes import reward_causes
+from spi.constraints import Constraint, Support
 from spi.objective import Objective
+from spi.restrictions import Guarded, Limits
 
 MAX_STARTS = 20_000
 SAMPLE_STATES = 5_000
@@ -34,47 +39,106 @@ CHECKED_STATES = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Beliefs:
-    """`learned` holds the model that users get, the rewards and the log's start states.
-
-    `given` is the baseline if the user gave one.
-    """
+    """Each part is fitted when it is first needed. `given` is the user's baseline, if any."""
 
     log: Log
     objective: Objective
     learner: Learner
-    rewards: RewardLearner
-    learned: MDP
     given: Policy | None
+    tables: Rewards | None
+    limits: Limits
+    rng: np.random.Generator
 
     @classmethod
     def of(
-        cls, inputs: Inputs, learner: Learner, objective: Objective, rng: np.random.Generator
+        cls,
+        inputs: Inputs,
+        learner: Learner,
+        objective: Objective,
+        seed: int,
+        never: Any = None,
+        at_most: Any = None,
+        deadlines: bool = True,
     ) -> "Beliefs":
         log, rewards = inputs.log, inputs.rewards
         log, rewards = (settled(log), None) if rewards is None else reconciled(log, rewards)
-        learner.start(log.space, log.actions)
+        objective, log = objective.of(log) if deadlines else (objective, log)
+        return cls(
+            log,
+            objective,
+            learner,
+            inputs.baseline,
+            rewards,
+            Limits.of(never, at_most, log),
+            np.random.default_rng(seed),
+        )
+
+    @cached_property
+    def model(self) -> Model:
+        """The networks that users get."""
+        self.learner.start(self.log.space, self.log.actions)
+        self.learner.update(self.log)
+        return self.learner.model()
+
+    @cached_property
+    def rewards(self) -> RewardLearner:
+        """Rewards and termination as tables. A deadline is no risk of ending."""
+        log, learner = self.log, RewardLearner(self.log.space, self.log.actions, self.tables)
+        if self.objective.timed:
+            log = replace(log, terminated=log.terminated & (log.step + 1 != self.objective.horizon))
         learner.update(log)
-        payoffs = RewardLearner(log.space, log.actions, rewards)
-        payoffs.update(log)
-        learned = MDP(learner.model(), payoffs.mean(), start_states(log, rng))
-        if inputs.baseline is not None:
-            _check_coverage(inputs.baseline, learned)
-        return cls(log, objective, learner, payoffs, learned, inputs.baseline)
+        return learner
+
+    @cached_property
+    def learned(self) -> MDP:
+        world = MDP(self.model, self.rewards.mean(), start_states(self.log, self.rng))
+        if self.given is not None and not self.numeric:
+            _check_coverage(self.given, world)
+        return world
 
     @property
-    def model(self) -> Model:
-        return self.learned.model
+    def numeric(self) -> bool:
+        """Whether the networks see only the bins of some number."""
+        return any(variable.edges is not None for variable in self.log.space.variables)
+
+    def guarded(self, policy: Policy) -> Policy:
+        """`policy`, made to keep the user's bans even where it has no answer."""
+        uses = np.bincount(self.log.action, minlength=len(self.log.actions)).astype(float)
+        return Guarded(policy, self.limits, uses) if self.limits.never else policy
+
+    @cached_property
+    def sample(self) -> Decisions:
+        return Decisions.of(self.log, self.objective, self.tables)
+
+    @cached_property
+    def expansion(self) -> Expansion:
+        """The features of the state and, under a deadline, of the time."""
+        ordered = [v.numbers is not None for v in self.log.space.variables]
+        ordered += [True] * self.objective.timed
+        logged = self.sample.situations.take(slice(len(self.sample)))
+        return Expansion.of(logged.table(len(ordered)), ordered)
+
+    @cached_property
+    def practice(self) -> tuple[Support, Floats]:
+        """Where actions are supported, by raw values, and today's chances in the `sample`."""
+        log, sample = self.log, self.sample
+        if self.given:
+            chances = self.given.at(sample.situations)
+            return Support.of(
+                self.given, chances[: sample.real], sample.action[: sample.real]
+            ), chances
+        avoided = None if self.numeric else self.support
+        return Practice.of(log.space, log.actions, sample, self.expansion, avoided)
 
     @cached_property
     def support(self) -> Constraint:
-        if self.given is None:
-            return EstimatedBaseline.of(self.log)
-        return GivenSupport.of(self.log, self.given)
+        """Where actions are supported, by labels."""
+        return self.practice[0] if self.given else EstimatedBaseline.of(self.log)
 
     @property
     def baseline(self) -> Policy:
         """The given baseline, or else an estimate of it."""
-        return self.given or self.support.baseline
+        return self.given or (self.practice[0] if self.numeric else self.support).baseline
 
     @cached_property
     def logged(self) -> LoggedBehaviour | None:
@@ -82,12 +146,29 @@ class Beliefs:
 
         The estimate will not do, since a smoothed copy of a good baseline is worse than it.
         """
-        return None if self.given else LoggedBehaviour.of(self.log, self.objective)
+        return None if self.given else LoggedBehaviour.of(self.sample, self.log.space)
 
     @cached_property
     def findings(self) -> list[Finding]:
         """The failed tests of the model."""
-        return assumptions.check(self.log, self.model) + self.rewards.check(self.log)
+        late = [] if self.numeric else self.rewards.check(self.log)
+        return assumptions.check(self.log, self.model) + late
+
+    @cached_property
+    def trusted(self) -> bool:
+        """Whether the networks saw all that the log holds, and passed their tests."""
+        if self.numeric or not all(finding["handled"] for finding in self.findings):
+            return False
+        return not (
+            self.objective.timed and any(self.log.clock.name in s for s in self.reward_causes)
+        )
+
+    @cached_property
+    def reward_causes(self) -> list[list[str]]:
+        """The sets of columns that the reward is shown to depend on. The step may be one."""
+        if self.tables or not (self.numeric or self.objective.timed):
+            return self.rewards.causes()
+        return reward_causes(self.log, self.objective.timed)
 
     @cached_property
     def decisions(self) -> tuple[Ints, Floats]:
@@ -98,19 +179,22 @@ class Beliefs:
             scale = visits.sum() / max(visits[every].sum(), 1e-300)
             return self.logged.states[every], visits[every] * scale
         states, share = visited(self.log, SAMPLE_STATES)
-        visits = share * self.objective.lifetime(self.log.terminated)
+        visits = share * (
+            self.sample.weight.sum()
+            if self.objective.horizon
+            else self.objective.lifetime(self.log.terminated)
+        )
         return states, visits[:, None] * self.baseline(states)
 
     @cached_property
     def mean(self) -> MDP:
         """The world to plan in."""
-        return MDP(cast(Posterior, self.learner).mean(), self.learned.rewards, self.learned.starts)
+        return replace(self.learned, model=cast(Posterior, self.learner).mean())
 
     def draw(self, rng: np.random.Generator) -> MDP:
         """A world that the log cannot rule out."""
         starts = rng.choice(self.learned.starts, len(self.learned.starts))
-        world = MDP(cast(Posterior, self.learner).draw(rng), self.rewards.draw(rng), starts)
-        return loosened(world, self.findings, rng)
+        return MDP(cast(Posterior, self.learner).draw(rng), self.rewards.draw(rng), starts)
 
 
 def start_states(log: Log, rng: np.random.Generator) -> Ints:

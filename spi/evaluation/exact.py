@@ -4,56 +4,113 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fdbn.bellman import Plan
 from fdbn.common.arrays import Floats, Ints
 from fdbn.mdp import MDP
-from fdbn.policy import Policy
+from fdbn.policy import Policy, completed
+from fdbn.situations import Situations
 from fdbn.state_index import StateIndex
+from fdbn.tabular import Tabular
+from spi import schedules
 from spi.beliefs.beliefs import Beliefs
 from spi.constraints import advantages
 from spi.evaluation.in_model import ModelEvaluator
+from spi.evaluation.logged import LogEstimate, errors
 from spi.listed_states import ListedStates
 
 # Draws differ from each other by far more than this error in solving them.
 TOLERANCE = 1e-7
 
 
+def tabulated(policy: Policy, beliefs: Beliefs, states: Ints) -> Floats:
+    """The chances (time, state, action), less what the policy defers."""
+    steps = beliefs.objective.horizon or 1
+    if policy.clock is None:
+        return np.broadcast_to(policy(states), (steps, len(states), len(policy.actions)))
+    return np.array([policy.at(Situations.of(policy.space, states, t)) for t in range(steps)])
+
+
 class ExactEvaluator(ModelEvaluator):
-    """`shift` and `spread` (state, action) describe the error in the advantages `around`."""
+    """`shift` and `spread` (state, action) describe the error in the advantages of the policy
+    whose action values in the `problem`, which is the mean world, are `q`."""
 
     name = "exact"
 
     def __init__(
-        self, beliefs: Beliefs, listed: ListedStates, around: Plan, rng: np.random.Generator
+        self, beliefs: Beliefs, listed: ListedStates, problem: Tabular, chances: Floats, q: Floats
     ) -> None:
-        super().__init__(beliefs, rng)
-        self.listed = listed
+        super().__init__(beliefs)
+        self.listed, self.problem = listed, problem
         self._index = StateIndex(listed.states, beliefs.log.space.sizes)
         self._tables: dict[Policy, Floats] = {}
         self.baseline = self._table(beliefs.baseline)
+        ahead = min(1, len(q) - 1)
+        values = np.einsum("sa,sa->s", chances[ahead], q[ahead]) * (self.objective.horizon != 1)
         self.shift, self.spread = self.errors(
-            around.q,
-            lambda world: listed.tabulate(world, TOLERANCE).q(around.values, self.discount),
-            self.baseline,
+            q[0],
+            lambda world: self._tabulate(world).q(values, self.objective.factor),
+            self.baseline[0],
         )
-        self.mean = advantages(around.q, self.baseline) + self.shift
+        self.mean = advantages(q[0], self.baseline[0]) + self.shift
+
+    def _tabulate(self, world: MDP) -> Tabular:
+        return self.listed.tabulate(world, TOLERANCE)
 
     def _table(self, policy: Policy) -> Floats:
         if policy not in self._tables:
-            self._tables[policy] = policy(self.listed.states)
+            self._tables[policy] = tabulated(policy, self.beliefs, self.listed.states)
         return self._tables[policy]
 
+    def _whole(self, policy: Policy) -> Floats:
+        return (
+            completed(self._table(policy), self.baseline) if policy.defers else self._table(policy)
+        )
+
+    def _value(self, problem: Tabular, chances: Floats) -> float:
+        if self.objective.horizon is None:
+            return problem.value(chances[0], self.objective.factor)
+        q = schedules.solved(problem, self.objective, chances)
+        return float(problem.start @ (chances[0] * q[0]).sum(axis=1))
+
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
-        problem, logged = self.listed.tabulate(world, TOLERANCE), self.beliefs.logged
-        values = [problem.values(self._table(policy), self.discount) for policy in policies]
+        problem, logged = self._tabulate(world), self.beliefs.logged
         if logged is None:
-            return np.array(values) @ problem.start - problem.value(self.baseline, self.discount)
-        visits = logged.visits(len(world.actions), self.rng if drawn else None)
-        return np.array([logged.gain(problem, v, self.discount, visits) for v in values])
+            values = [self._value(problem, self._whole(policy)) for policy in policies]
+            return np.array(values) - self._value(problem, self.baseline)
+        weights = logged.weights(self.rng if drawn else None)
+        solved = (
+            (self._table(p), schedules.solved(problem, self.objective, self._whole(p)))
+            for p in policies
+        )
+        return np.array([logged.gain(problem.states, *pair, weights) for pair in solved])
 
     def value(self, policy: Policy, world: MDP) -> float:
-        return self.listed.tabulate(world, TOLERANCE).value(self._table(policy), self.discount)
+        return self._value(self._tabulate(world), self._whole(policy))
 
     def advantages(self, states: Ints) -> tuple[Floats, Floats]:
         rows = self._index.find(states)
         return self.mean[rows], self.spread[rows]
+
+    def check(self, policy: Policy) -> LogEstimate:
+        """The log's estimate, with the model's own action values and visits."""
+        sample, today = self.beliefs.sample, self.beliefs.practice[1]
+        n, whole, situations = len(sample), self._whole(policy), sample.situations
+        rows = self._index.find(situations.codes)
+        at = np.minimum(situations.time, len(whole) - 1), rows
+        chances = np.where(rows[:, None] >= 0, self._table(policy)[at], 0)
+        q = schedules.solved(self.problem, self.objective, whole)[at]
+        values = np.einsum("sa,sa->s", completed(chances, sample.today(today)), q)
+        # A state with an empty cell has no value here.
+        whole_rows = (rows[:n] >= 0) & ((rows[sample.after] >= 0) | (sample.going == 0))
+        reward = np.where(whole_rows, sample.reward + sample.offset, np.nan)
+        taken, lead, error = errors(sample, reward, values, q)
+        new, old = (
+            schedules.visits(self.problem, self.objective, t).clip(0)
+            for t in (whole, self.baseline)
+        )
+        listed = rows[:n] >= 0
+        ratio = (new[at] / np.maximum(old[at], 1e-12))[:n] * listed
+        ratio *= new.sum() / old.sum() * sample.weight.sum() / max(sample.weight @ ratio, 1e-300)
+        lead, ratio = lead / max(listed.mean(), 1e-9), np.where(listed, ratio * listed.mean(), 1)
+        return LogEstimate(
+            sample, chances[:n], sample.chance(today), taken, lead, error, ratio, sample.weight
+        )

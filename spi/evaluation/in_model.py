@@ -11,6 +11,7 @@ from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from spi.beliefs.beliefs import Beliefs
 from spi.constraints import advantages
+from spi.evaluation.logged import LogEstimate
 
 SPREAD_DRAWS = 24
 
@@ -20,8 +21,8 @@ class ModelEvaluator(ABC):
 
     name: str
 
-    def __init__(self, beliefs: Beliefs, rng: np.random.Generator) -> None:
-        self.beliefs, self.rng, self.discount = beliefs, rng, beliefs.objective.discount
+    def __init__(self, beliefs: Beliefs) -> None:
+        self.beliefs, self.rng, self.objective = beliefs, beliefs.rng, beliefs.objective
 
     @abstractmethod
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
@@ -37,6 +38,10 @@ class ModelEvaluator(ABC):
     @abstractmethod
     def advantages(self, states: Ints) -> tuple[Floats, Floats]:
         """Over the draws, the mean and the spread (state, action) of each action's advantage."""
+
+    def check(self, policy: Policy) -> LogEstimate | None:
+        """The log's estimate of the gain, if this evaluator has exact values to make it with."""
+        return None
 
     def drawn_gains(self, policies: Sequence[Policy], draws: int, description: str) -> Floats:
         """The gains (policy, draw) in fresh draws."""

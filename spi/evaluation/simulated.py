@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
@@ -37,12 +38,10 @@ class SimulatedEvaluator(ModelEvaluator):
 
     name = "approximate"
 
-    def __init__(
-        self, beliefs: Beliefs, rollouts: Rollouts, sample: StateSample, rng: np.random.Generator
-    ) -> None:
-        super().__init__(beliefs, rng)
+    def __init__(self, beliefs: Beliefs, rollouts: Rollouts, sample: StateSample) -> None:
+        super().__init__(beliefs)
         self._rollouts, self._q, self._baseline = rollouts, rollouts.q, beliefs.baseline
-        rows = rng.choice(len(sample.shares), SPREAD_STATES, p=sample.shares)
+        rows = self.rng.choice(len(sample.shares), SPREAD_STATES, p=sample.shares)
         sample = StateSample.of(sample.states[rows], beliefs.log.space.sizes)
         states, features = sample.states, self._q.basis(sample.states)
         mean, spread = self.errors(
@@ -52,18 +51,26 @@ class SimulatedEvaluator(ModelEvaluator):
         )
         self.shift = sample.regress(features, mean)
         self.log_spread = sample.regress(features, np.log(spread + spread.mean() / 20 + 1e-100))
+        self._completed: dict[Policy, Policy] = {}
         self._ahead: dict[Policy, Floats] = {}
         # Episodes may end and arms may meet, so the length of a lane is measured as they run.
         self._lengths = dict.fromkeys((False, True), float(rollouts.horizon))
 
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
         steps, logged = STEPS * (1 if drawn else PRECISE), self.beliefs.logged
+        policies = list(map(self._whole, policies))
         if logged is not None:
             visits = logged.visits(len(world.actions), self.rng if drawn else None)
             return np.array([self._over(logged, visits, p, world, steps) for p in policies])
         starts = world.reset(self._lanes(steps, False), self.rng)
         values = self._run(world, [*policies, self._baseline], starts)
         return values[:-1] - values[-1]
+
+    def _whole(self, policy: Policy) -> Policy:
+        """In a simulation the estimated baseline must stand for today's practice."""
+        if policy.defers and policy not in self._completed:
+            self._completed[policy] = replace(cast(Any, policy), otherwise=self._baseline)
+        return self._completed.get(policy, policy)
 
     def _over(
         self, logged: LoggedBehaviour, visits: Floats, policy: Policy, world: MDP, steps: int
@@ -83,7 +90,7 @@ class SimulatedEvaluator(ModelEvaluator):
 
     def value(self, policy: Policy, world: MDP) -> float:
         starts = world.reset(self._lanes(STEPS * PRECISE, False), self.rng)
-        run = self._rollouts.run(world, [policy], starts, self.rng)
+        run = self._rollouts.run(world, [self._whole(policy)], starts, self.rng)
         return float(self._rollouts.centred(run, starts, world).mean())
 
     def advantages(self, states: Ints) -> tuple[Floats, Floats]:

@@ -1,106 +1,136 @@
 """A plain account of a change of policy, over the states as often as the log visits them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.log import Log
-from fdbn.policy import Policy
-from fdbn.space import Space
-from fdbn.state_index import StateIndex
-from spi.beliefs.logged_visits import visited
-from spi.constraints import Constraint
+from fdbn.policy import Policy, completed, deferred
+from fdbn.situations import Situations
+from fdbn.space import MISSING, Space
+from fdbn.state_index import distinct
 from spi.results.summary import Change, Driver, Need
 
-SHUFFLED_ROWS = 2_000
+SAMPLE_ROWS, SHUFFLED_CELLS = 20_000, 20_000
 SHOWN = 10
+# A variable that turns this part as many decisions as the first is not named.
+MINOR = 0.12
+# Raw numbers make every state unique, so states are then told apart by this many variables' bins.
+TELLING = 3
 
 
-def usual_values(space: Space, states: Ints, share: Floats) -> dict[str, str]:
-    """Each variable's most common label."""
-    return _labelled(space, np.array([np.bincount(x, share, 1).argmax() for x in states.T]))
+class Places:
+    """Logged decisions grouped by their labels in `scope`, as many as `rows` (place,) in each."""
+
+    def __init__(self, space: Space, codes: Ints, scope: Sequence[int]) -> None:
+        self._variables = [space.variables[x] for x in scope]
+        self._keys, self._place, self.rows = distinct(codes[:, scope], space.shape(scope))
+        self.share = self.rows / len(codes)
+
+    def means(self, values: Floats) -> Floats:
+        """The means (place, column) of `values` (row, column)."""
+        return np.transpose([np.bincount(self._place, x) / self.rows for x in values.T])
+
+    def labels(self, place: int) -> dict[str, str]:
+        cells = zip(self._variables, self._keys[place], strict=True)
+        return {v.name: "(empty)" if code == MISSING else v.labels[code] for v, code in cells}
 
 
-def change(log: Log, baseline: Policy, policy: Policy) -> Change:
-    """How much `policy` differs from `baseline`, what it turns on, and where it differs most."""
-    states, share = visited(log)
-    old, new = baseline(states), policy(states)
+def scope_of(space: Space, drivers: list[Driver]) -> list[int]:
+    """The variables by which states are described."""
+    if all(variable.edges is None for variable in space.variables):
+        return list(range(len(space)))
+    return sorted(space.position(driver["variable"]) for driver in drivers[:TELLING]) or [0]
+
+
+def change(situations: Situations, today: Floats, policy: Policy) -> Change:
+    """How much `policy` differs from `today` (row, action), what it turns on, and where most."""
+    rows = np.random.default_rng(0).permutation(len(situations))[:SAMPLE_ROWS]
+    situations, old, actions = situations.take(rows), today[rows], policy.actions
+    chances = policy.at(situations)
+    new, drivers = completed(chances, old), _drivers(situations, policy)
+    places = Places(policy.space, situations.codes, scope_of(policy.space, drivers))
     moved = _distance(old, new)
+    before, after, (local,) = places.means(old), places.means(new), places.means(moved[:, None]).T
     return {
-        "share_of_decisions": float(share @ moved),
+        "share_of_decisions": float(moved.mean()),
+        "as_today": float(deferred(chances).mean()),
         "actions": [
-            {"action": action, "baseline": float(before), "policy": float(after)}
-            for action, before, after in zip(log.actions, share @ old, share @ new, strict=True)
+            {"action": action, "baseline": float(was), "policy": float(now)}
+            for action, was, now in zip(actions, old.mean(axis=0), new.mean(axis=0), strict=True)
         ],
-        "variables": _drivers(log, policy),
+        "variables": drivers,
         "states": [
             {
-                "state": _labelled(log.space, states[row]),
-                "visits": float(share[row]),
-                "moved": float(moved[row]),
-                "baseline": dict(zip(log.actions, old[row].tolist(), strict=True)),
-                "policy": dict(zip(log.actions, new[row].tolist(), strict=True)),
+                "state": places.labels(k),
+                "visits": float(places.share[k]),
+                "moved": float(local[k]),
+                "baseline": dict(zip(actions, before[k].tolist(), strict=True)),
+                "policy": dict(zip(actions, after[k].tolist(), strict=True)),
             }
-            for row in _largest(share * moved)
+            for k in _largest(places.share * local)
         ],
     }
 
 
-def _drivers(log: Log, policy: Policy) -> list[Driver]:
-    """For each variable, the share of decisions that change when its column is shuffled."""
-    states, share = visited(log, SHUFFLED_ROWS)
-    if not len(states):
-        return []
-    rng = np.random.default_rng(0)
-    states = rng.choice(states, SHUFFLED_ROWS, p=share)
-    chances, donors = policy(states), rng.permutation(states)
-    importance = np.zeros(len(log.space))
-    for x in range(len(log.space)):
-        shuffled = states.copy()
-        shuffled[:, x] = donors[:, x]
-        importance[x] = (_distance(chances, policy(shuffled)) * policy.covers(shuffled)).mean()
-    return [
-        {"variable": log.space.names[x], "importance": float(importance[x])}
-        for x in _largest(importance)
-    ]
+def importances(situations: Situations, policy: Policy) -> Floats:
+    """For each variable and the time, the share of decisions that change if it is shuffled."""
+    rng, matter = np.random.default_rng(0), policy.depends_on()
+    count = int(np.clip(SHUFFLED_CELLS // max(len(matter), 1), 200, 2000))
+    rows, donors = rng.integers(len(situations), size=(2, count))
+    chances, importance = policy.at(situations.take(rows)), np.zeros(len(policy.space) + 1)
+    for x in (*matter, *[-1] * bool(policy.clock)):
+        mixed = situations.take(rows)
+        if x < 0:
+            mixed.time[:] = situations.time[donors]
+        else:
+            mixed.codes[:, x], mixed.values[:, x] = (
+                situations.codes[donors, x],
+                situations.values[donors, x],
+            )
+        importance[x] = (
+            _distance(chances, policy.at(mixed)) * policy.covers(mixed.codes.clip(0))
+        ).mean()
+    return importance
 
 
-def needs_data(
-    log: Log, support: Constraint, advantages: Callable[[Ints], tuple[Floats, Floats]]
+def _drivers(situations: Situations, policy: Policy) -> list[Driver]:
+    importance, names = importances(situations, policy)[:-1], policy.space.names
+    named = _largest(importance * (importance >= MINOR * importance.max()))
+    return [{"variable": names[x], "importance": float(importance[x])} for x in named]
+
+
+def wanting(
+    places: Places,
+    actions: Sequence[str],
+    taken: Ints,
+    want: Floats,
+    reasons: tuple[str, str],
+    opens: Floats,
 ) -> list[Need]:
-    """Where more data could pay most: often visited, promising, uncertain and little tried."""
-    states, share = visited(log, SHUFFLED_ROWS)
-    if not len(states):
-        return []
-    rows = StateIndex(states, log.space.sizes).find(log.state)
-    uses = np.zeros((len(states), len(log.actions)), dtype=int)
-    np.add.at(uses, (rows[rows >= 0], log.action[rows >= 0]), 1)
-    mean, spread = advantages(states)
-    potential = share[:, None] * np.minimum(mean + 2 * spread, 2 * spread) / np.sqrt(1 + uses)
-    supported = support.caps(states) >= 1
-    potential[supported & (mean > 2 * spread)] = 0  # already known to be good
+    """The places and actions with most `want` (row, action). `opens` picks among the `reasons`."""
+    uses = (
+        places.means(1.0 * (taken[:, None] == np.arange(len(actions)))) * places.rows[:, None]
+    ).round()
+    score, open_ = (
+        places.share[:, None] * places.means(want) / np.sqrt(1 + uses),
+        places.means(opens),
+    )
     return [
         {
-            "state": _labelled(log.space, states[row]),
-            "action": log.actions[action],
-            "uses": int(uses[row, action]),
-            "visits": float(share[row]),
-            "reason": "its effect is uncertain"
-            if supported[row, action]
-            else "the baseline rarely takes it in such states",
+            "state": places.labels(k),
+            "action": actions[a],
+            "uses": int(uses[k, a]),
+            "visits": float(places.share[k]),
+            "reason": reasons[bool(open_[k, a] > 0.5)],
         }
-        for row, action in (divmod(cell, len(log.actions)) for cell in _largest(potential.ravel()))
+        for k, a in (divmod(cell, len(actions)) for cell in _largest(score.ravel()))
     ]
 
 
 def _distance(first: Floats, second: Floats) -> Floats:
-    return np.abs(first - second).sum(axis=1) / 2
+    return (np.abs(first - second).sum(axis=1) + np.abs(deferred(first) - deferred(second))) / 2
 
 
 def _largest(scores: Floats) -> list[int]:
     return [int(i) for i in np.argsort(-scores, kind="stable")[:SHOWN] if scores[i] > 1e-12]
-
-
-def _labelled(space: Space, codes: Ints) -> dict[str, str]:
-    return {v.name: v.labels[code] for v, code in zip(space.variables, codes, strict=True)}

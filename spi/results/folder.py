@@ -7,13 +7,24 @@ from typing import Any
 
 from fdbn.common.folders import check_folder, replacing_folder
 from fdbn.storage.archive import plain
-from spi.results.policy_file import BASELINE, MODEL, POLICY, ROWS, TABLE, write_policy
+from spi.results.policy_file import (
+    BASELINE,
+    MODEL,
+    POLICY,
+    ROWS,
+    RULES,
+    SQL,
+    STORED_RULES,
+    TABLE,
+    write_policy,
+    write_rules,
+)
 from spi.results.report import page
 from spi.results.result import Result
 
 KIND = "result"
 SUMMARY, REPORT = "summary.json", "report.html"
-FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, POLICY, BASELINE)
+FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, POLICY, BASELINE, RULES, SQL, STORED_RULES)
 
 
 def check_out(out: str | PathLike[str]) -> None:
@@ -26,6 +37,8 @@ def save_result(result: Result, out: str | PathLike[str]) -> None:
     with replacing_folder(out, KIND, FILES) as draft:
         if result.policy is not None:
             write_policy(result.policy, draft)
+        if result.rules is not None:
+            write_rules(result.rules, draft)
         write_json(result.summary, draft / SUMMARY)
         result.model.save(draft / MODEL)
         (draft / REPORT).write_text(page(result), encoding="utf-8")

@@ -9,9 +9,9 @@ from fdbn.errors import InputError
 from fdbn.log import Log
 from fdbn.policy import AS_TODAY, Policy
 from fdbn.reading.judged import policy_for
-from fdbn.storage import models
+from fdbn.storage import models, records
 from spi.results.folder import SUMMARY
-from spi.results.policy_file import MODEL, stored_policy
+from spi.results.policy_file import MODEL, RECORDS, STORED_RULES, stored_policy
 from spi.results.result import Result
 
 
@@ -25,7 +25,10 @@ def load(folder: str | PathLike[str]) -> Result:
         raise InputError(f"Cannot read {folder / SUMMARY}: {error}. Save it again.") from None
     if not isinstance(summary, dict) or "data" not in summary:
         raise InputError(f"{folder} was not written by `fdbn improve` or `Result.save`.")
-    return Result(summary, models.load(folder / MODEL), policy, None, None)  # type: ignore[arg-type]
+    model, rules = models.load(folder / MODEL), None
+    if (folder / STORED_RULES).exists():
+        rules = records.load_policy(folder / STORED_RULES, RECORDS)
+    return Result(summary, model, policy, None, None, rules)  # type: ignore[arg-type]
 
 
 def any_policy(source: Any, log: Log) -> Policy:

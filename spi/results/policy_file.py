@@ -13,7 +13,7 @@ from fdbn.storage import archive, models, records
 from fdbn.storage.tables import write_csv
 
 POLICY, TABLE, MODEL = "policy.fdbn", "policy.csv", "model.fdbn"
-RULES, SQL = "rules.csv", "rules.sql"
+RULES, SQL, STORED_RULES = "rules.csv", "rules.sql", "rules.fdbn"
 # Format version 1 kept a policy's tables in these.
 ROWS, BASELINE = "policy-rows.fdbn", "baseline.fdbn"
 # The only things that a file can ask to have built.
@@ -24,9 +24,19 @@ RECORDS = {
     "condition": "fdbn.conditions.condition:Condition",
     "limits": "spi.restrictions:Limits",
     "clock": "fdbn.log:Clock",
+    "guarded": "spi.restrictions:Guarded",
+    "fitted": "spi.improvement.fitted_policy:FittedPolicy",
+    "picker": "spi.improvement.picking:Picker",
+    "practice": "spi.beliefs.practice:Practice",
+    "fenced support": "spi.beliefs.holes:FencedSupport",
+    "predictors": "spi.beliefs.predictors:Predictors",
+    "expansion": "fdbn.learners.regression.expansion:Expansion",
+    "curve": "fdbn.learners.regression.expansion:Curve",
+    "surface": "fdbn.learners.regression.expansion:Surface",
+    "forest": "fdbn.learners.forest:Forest",
     "rewards": "fdbn.rewards:Rewards",
     "term": "fdbn.rewards:Term",
-    "support": "spi.constraints:GivenSupport",
+    "support": "spi.constraints:Support",
     "estimate": "spi.beliefs.estimated_baseline:EstimatedBaseline",
     "action values": "spi.approximate.lookahead:ActionValues",
     "basis": "spi.approximate.basis:Basis",
@@ -44,6 +54,7 @@ def write_policy(policy: Policy, folder: Path) -> None:
 
 
 def write_rules(rules: Rules, folder: Path) -> None:
+    records.save_policy(rules, folder / STORED_RULES, RECORDS)
     write_csv(rules.file(), folder / RULES)
     (folder / SQL).write_text(f"{rules.sql()}\n", encoding="utf-8", newline="\n")
 

@@ -6,6 +6,7 @@ from os import PathLike
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.policy import Policy
+from fdbn.rules import Rules
 from spi.results.summary import Summary
 
 
@@ -15,6 +16,7 @@ class Result:
 
     `policy` is the baseline on `keep-baseline`, or None if the baseline was only estimated.
     `baseline` is the given or estimated one. A loaded result has neither that nor the `log`.
+    `rules` state the change in a few lines, if those earned a bound of their own.
     """
 
     summary: Summary
@@ -22,6 +24,7 @@ class Result:
     policy: Policy | None
     baseline: Policy | None
     log: Log | None
+    rules: Rules | None = None
 
     def __repr__(self) -> str:
         from spi.results.text import answer

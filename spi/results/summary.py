@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from fdbn.assumptions.finding import Finding
 from spi.methods.guarantee import Guarantee
 
-Verdict = Literal["improved", "keep-baseline", "unverified"]
+Verdict = Literal["improved", "keep-baseline", "limited", "unverified"]
 
 
 class ActionShare(TypedDict):
@@ -29,6 +29,7 @@ class ChangedState(TypedDict):
 
 class Change(TypedDict):
     share_of_decisions: float
+    as_today: float
     actions: list[ActionShare]
     variables: list[Driver]
     states: list[ChangedState]
@@ -53,6 +54,60 @@ class Data(TypedDict):
     notes: list[str]
 
 
+class LogCheck(TypedDict):
+    gain: float
+    low: float
+    high: float
+
+
+class RulesFound(TypedDict):
+    rules: list[dict[str, str]]
+    expected_gain: float
+    improvement_lower_bound: float
+    evidence: str
+
+
+class LoggedOdds(TypedDict):
+    variable: str
+    odds: float
+
+
+class Advantage(TypedDict):
+    """By stretch of a number, whose middle is `at`: an action's lead over today's practice."""
+
+    variable: str
+    action: str
+    at: list[float]
+    lead: list[float]
+    low: list[float]
+    high: list[float]
+    rows: list[int]
+    uses: list[int]
+    supported: list[float]
+
+
+class Assessed(TypedDict):
+    verdict: Literal["better", "worse", "unclear"]
+    reason: str
+    gain: float
+    gain_low: float
+    gain_high: float
+    value: float
+    baseline_value: float
+    evidence: str
+    supported_share: float
+    unsupported: list[Need]
+    model_gain: float
+    log_check: LogCheck
+    change: Change
+    confidence: float
+    hidden_odds: float
+    discount: float
+    horizon: int | None
+    baseline: str
+    data: Data
+
+
 class Figures(TypedDict):
     """What a way of improving finds."""
 
@@ -63,9 +118,17 @@ class Figures(TypedDict):
     expected_gain: float
     improvement_lower_bound: float | None
     confidence: float | None
+    evidence: str | None
+    model_gain: float
+    log_check: LogCheck | None
     planner: str
     assumptions: list[Finding] | None
     needs_data: list[Need]
+    rules: RulesFound | None
+    hidden_odds: float | None
+    tipping_odds: float | None
+    strongest_logged: LoggedOdds | None
+    advantages: list[Advantage]
     guarantee: NotRequired[Guarantee]
 
 
@@ -77,6 +140,8 @@ class Choices(TypedDict):
 
 class Summary(Figures, Choices):
     discount: float
+    horizon: int | None
+    restrictions: list[str]
     baseline: str
     rewards: str
     termination: str

@@ -6,6 +6,7 @@ from spi.results.summary import ChangedState, Need, Summary
 HEADLINES = {
     "improved": "IMPROVED: switch to the new policy.",
     "keep-baseline": "KEEP BASELINE: change nothing.",
+    "limited": "LIMITED: the best policy within the limits, not shown to be better.",
     "unverified": "UNVERIFIED: a new policy, with no check that it is better.",
 }
 SHOWN = 3

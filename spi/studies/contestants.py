@@ -10,6 +10,7 @@ from fdbn.learners import LEARNERS, Learner, Posterior, make_learner, seeded
 from fdbn.log import Log
 from fdbn.mdp import MDP
 from fdbn.model import Model
+from fdbn.policy import completed
 from fdbn.rewards import Term
 from fdbn.tabular import tabulate
 from spi.methods import make_method, plan_with
@@ -71,7 +72,11 @@ class Offline:
             if name not in self.withheld
         }
         result = self.result(learner, log, truth.discount, seed, **inputs)
-        policy = result.policy(mdp.tabular.states) if result.policy else truth.baseline
+        policy = (
+            completed(result.policy(mdp.tabular.states), truth.baseline)
+            if result.policy
+            else truth.baseline
+        )
         return result.model, policy, result.summary["verdict"]
 
     def plan(self, model: Model, truth: Truth) -> Floats:

@@ -130,11 +130,14 @@ def panel(rows, rule, seed=0):
         (lambda x, action, last: (0.5, 0.3 * action - last), "reward-memory"),
     ],
 )
-def test_a_gain_that_a_hidden_past_would_undo_is_refused(rule, test):
-    summary = spi.improve(panel(5000, rule), "uniform").summary
-    assert summary["verdict"] == "keep-baseline"
+def test_a_cost_that_only_the_past_shows_is_counted(rule, test):
+    # Action 1 pays 0.3 now, and costs 1.2 two steps later or 1 at the next.
+    result = spi.improve(panel(5000, rule), "uniform")
+    summary, true = result.summary, {"memory": 0.876, "reward-memory": 0.69}[test] * 50
+    assert (summary["verdict"], summary["evidence"]) == ("improved", "log")
     assert test in [finding["test"] for finding in summary["assumptions"]]
-    assert "assumption" in summary["reason"]
+    assert (result.policy.probabilities(result.model.states())["0"] == 1).all()
+    assert 0.5 * true < summary["improvement_lower_bound"] < true
 
 
 def test_a_misfit_that_the_gain_does_not_rest_on_is_only_reported():
@@ -163,7 +166,7 @@ def test_a_baseline_that_lacks_a_reachable_state_is_refused():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"discount": 1}, "discount"),
+        ({"discount": 1.1}, "discount"),
         ({"confidence": 95}, "confidence"),
         ({"seed": -1}, "seed"),
         ({"planner": "exakt"}, "Did you mean 'exact'"),
@@ -195,7 +198,7 @@ def test_sepsis(shared_data, log, tables, least):
     assert true_gap(folder, policy) > least
 
 
-def test_wear_is_not_taken_to_stop_at_the_last_bin():
+def test_wear_is_not_taken_to_stop_where_the_log_does():
     rng, records = np.random.default_rng(0), []
     for machine in range(100):
         wear = 0.0
@@ -209,7 +212,6 @@ def test_wear_is_not_taken_to_stop_at_the_last_bin():
     # Never renewing costs 19.8 in truth, which is more than the logged behaviour does.
     summary = spi.improve(log, bins={"wear": 8}).summary
     assert summary["verdict"] == "keep-baseline"
-    assert "wear further into an outer bin" in summary["reason"]
 
 
 @pytest.mark.parametrize("rows", [300, 3000])

@@ -17,7 +17,7 @@ COSTS = pd.DataFrame({"next_pump": ["up", "down"], "reward": [1, -100]})
 LEARNERS = [{}, {"learner": "flat", "min_count": 1}]
 
 
-def panel(lengths=(2, 4, 6) * 20, closed=0):
+def panel(lengths=(2, 4, 6) * 19 + (1, 2, 9), closed=0):
     """Episodes with a mean length of 4, of which the first `closed` have a closing row."""
     rows = []
     for episode, length in enumerate(lengths):

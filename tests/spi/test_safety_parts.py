@@ -1,7 +1,5 @@
 """The pieces of the default improvement, each against a definition or a closed form."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,10 +8,10 @@ from scipy.special import softmax
 
 import domains
 from fdbn.bellman import policy_iteration
+from spi.beliefs.decisions import Decisions
 from spi.beliefs.estimated_baseline import EstimatedBaseline
 from spi.beliefs.logged_visits import LoggedBehaviour
-from spi.beliefs.misfit import loosened
-from spi.constraints import GivenSupport, advantages
+from spi.constraints import Support, advantages
 from spi.improvement.hint import Hint
 from spi.improvement.margin import WIDENING, exposure, lower_bound, margin
 from spi.objective import Objective
@@ -29,7 +27,7 @@ def test_support_is_twenty_uses_where_the_baseline_was_about_as_reluctant(seed, 
         alike = logged[:, action] <= 2 * chances[state, action]
         if (alike & (log.action == action)).sum() >= 20:
             expected[state, action] = 1
-    assert GivenSupport.of(log, world.baseline).caps(states) == pytest.approx(expected)
+    assert Support.of(world.baseline, logged, log.action).caps(states) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("conditions", [1, 2, 3])
@@ -54,10 +52,13 @@ def test_an_estimated_baseline_is_close_to_the_real_one():
 def test_the_logged_decisions_give_the_true_gain_without_a_baseline(name, discount):
     world = domains.make(name)
     problem = world.tabular
-    best = policy_iteration(problem, discount).values
-    true = problem.start @ best - problem.value(world.baseline(problem.states), discount)
-    logged = LoggedBehaviour.of(world.simulate(1500, seed=0), Objective(discount))
-    assert logged.gain(problem, best, discount) == pytest.approx(true, rel=0.04)
+    best = policy_iteration(problem, discount)
+    true = problem.start @ best.values - problem.value(world.baseline(problem.states), discount)
+    sample = Decisions.of(world.simulate(1500, seed=0), Objective(discount), None)
+    gain = LoggedBehaviour.of(sample, world.space).gain(
+        problem.states, best.policy[None], best.q[None]
+    )
+    assert gain == pytest.approx(true, rel=0.04)
 
 
 def test_a_hint_pulls_unsure_advantages_towards_a_baseline_that_knows():
@@ -96,14 +97,3 @@ def test_the_reported_bound_keeps_the_sign_of_the_margin_and_never_exceeds_it(se
 def test_exposure_counts_only_the_decisions_that_move():
     visits, spread = np.array([[6.0, 4.0], [1.0, 1.0]]), np.array([[2.0, 3.0], [9.0, 9.0]])
     assert exposure(np.array([[1, 0], [0.5, 0.5]]), visits, spread) == 4 * (2 + 3) / 2
-
-
-def test_a_misfit_loosens_only_its_variables_and_keeps_the_impossible_impossible():
-    world, rng = domains.make("sysadmin", machines=3), np.random.default_rng(0)
-    finding = {"test": "memory", "variables": ["m1"], "effect": 0.05, "handled": False}
-    loose = loosened(world, [finding], rng).model
-    before, after = world.model.factor("noop", "m1").table, loose.factor("noop", "m1").table
-    assert loose.factor("noop", "m0") is world.model.factor("noop", "m0")
-    assert not np.allclose(before, after)
-    assert ((before == 0) == (after == 0)).all()
-    assert loosened(replace(world), [finding | {"handled": True}], rng).model is world.model

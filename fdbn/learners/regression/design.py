@@ -31,7 +31,8 @@ class Group(NamedTuple):
 class Design:
     """`features` (row, feature) of an `expansion`, with each row's `action` and `weight`.
 
-    `pairs` are the columns whose products are on offer. Rows of weight 0 are left out.
+    `pairs` are the columns whose products are on offer. Rows of weight 0 are left out. The `plain`
+    columns have the same effect under every action, and the `single` ones enter no product.
     """
 
     def __init__(
@@ -42,11 +43,13 @@ class Design:
         actions: int = 1,
         weight: Floats | None = None,
         pairs: Collection[tuple[int, int]] = (),
+        plain: Collection[int] = (),
+        single: Collection[int] = (),
     ) -> None:
         self.expansion, self.features, self.actions = expansion, features, actions
         self.action = np.zeros(len(features), dtype=int) if action is None else action
         self.weight = np.ones(len(features)) if weight is None else weight
-        self.pairs = sorted(pairs)
+        self.pairs, self.plain, self.single = sorted(pairs), set(plain), set(single)
         self.contrasts = _contrasts(np.bincount(self.action, self.weight, actions))
         mains = np.arange(len(expansion.column))
         terms: list[Ints] = [np.column_stack([mains, 0 * mains])]
@@ -56,11 +59,17 @@ class Design:
                 self._blocks[pair, shape] = sum(map(len, terms)) + np.arange(len(block))
                 terms.append(block)
         self.terms = np.vstack(terms)
+        self._rows: dict[int, Floats] = {}
 
     def paired(self, pairs: Collection[tuple[int, int]]) -> "Design":
-        if sorted(pairs) == self.pairs:
-            return self
-        return Design(self.expansion, self.features, self.action, self.actions, self.weight, pairs)
+        return self if sorted(pairs) == self.pairs else self._with(slice(None), pairs)
+
+    def take(self, rows: Ints) -> "Design":
+        return self._with(rows, self.pairs)
+
+    def _with(self, rows: Ints | slice, pairs: Collection[tuple[int, int]]) -> "Design":
+        data = self.features[rows], self.action[rows], self.actions, self.weight[rows]
+        return Design(self.expansion, *data, pairs, self.plain, self.single)
 
     def _main_blocks(self) -> Iterator[tuple[tuple[tuple[int, ...], str], Ints]]:
         column, shape = self.expansion.column, self.expansion.shape
@@ -68,8 +77,9 @@ class Design:
         for x, kind in sorted(set(zip(column[1:].tolist(), shape[1:].tolist(), strict=True))):
             yield ((x,), SHAPES[kind]), np.flatnonzero((column == x) & (shape == kind))
         # Many effects that are each too weak to be seen may be plain together.
-        if (shape == 0).sum() > 3:
-            yield ((), "all lines"), np.flatnonzero(shape == 0)
+        lines = np.flatnonzero((shape == 0) & ~np.isin(column, list(self.plain)))
+        if len(lines) > 3:
+            yield ((), "all lines"), lines
 
     def _pair_blocks(self, *pair: int) -> Iterator[tuple[str, Ints]]:
         column, shape = self.expansion.column, self.expansion.shape
@@ -91,6 +101,7 @@ class Design:
             Group(columns, shape, name): (block[:, None] * width + contrasts).ravel()
             for (columns, shape), block in self._blocks.items()
             for name, contrasts in choices.items()
+            if name == 0 or self.plain.isdisjoint(columns)
         }
 
     @cached_property
@@ -98,7 +109,10 @@ class Design:
         """Which coefficients are in which group (group, coefficient)."""
         cells = np.concatenate(list(self.groups.values()))
         starts = np.cumsum([0, *map(len, self.groups.values())])
-        return sparse.csr_array((np.ones(len(cells)), cells, starts))
+        return sparse.csr_array(
+            (np.ones(len(cells)), cells, starts),
+            (len(self.groups), len(self.terms) * self.contrasts.shape[1]),
+        )
 
     @cached_property
     def rivals(self) -> Floats:
@@ -125,9 +139,12 @@ class Design:
 
     def gram(self, chosen: Ints) -> Floats:
         """The Gram matrix's rows (chosen, coefficient)."""
-        term, contrast = np.divmod(chosen, self.contrasts.shape[1])
-        rows = self._grams[:, term] * self.contrasts[:, contrast, None]
-        return np.tensordot(rows, self.contrasts, (0, 0)).reshape(len(chosen), -1)
+        if new := [c for c in chosen.tolist() if c not in self._rows]:
+            term, contrast = np.divmod(new, self.contrasts.shape[1])
+            rows = self._grams[:, term] * self.contrasts[:, contrast, None]
+            rows = np.tensordot(rows, self.contrasts, (0, 0)).reshape(len(new), -1)
+            self._rows.update(zip(new, rows, strict=True))
+        return np.array([self._rows[c] for c in chosen.tolist()])
 
     def moments(self, target: Floats) -> Floats:
         """The weighted products (coefficient,) with a `target` (row,)."""

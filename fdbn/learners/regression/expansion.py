@@ -143,15 +143,22 @@ class Surface:
         return cls(terms[used], tables[..., 0], tables[..., 1:])
 
     @classmethod
-    def mean(cls, surfaces: Sequence["Surface"]) -> "Surface":
-        """The average of fits to overlapping data, taken to be no surer than one of them."""
+    def sum(cls, surfaces: Sequence["Surface"]) -> "Surface":
         terms, place = np.unique(
             np.vstack([s.terms for s in surfaces]), axis=0, return_inverse=True
         )
         summing = np.eye(len(terms))[place.ravel()].T
-        weights = summing @ np.vstack([s.weights for s in surfaces]) / len(surfaces)
         errors = np.tensordot(summing, np.vstack([s.errors for s in surfaces]), 1)
-        return cls(terms, weights, errors / len(surfaces) ** 0.5)
+        return cls(terms, summing @ np.vstack([s.weights for s in surfaces]), errors)
+
+    @classmethod
+    def mean(cls, surfaces: Sequence["Surface"]) -> "Surface":
+        """The average of fits to overlapping data, taken to be no surer than one of them."""
+        total = cls.sum(surfaces)
+        return cls(total.terms, total.weights / len(surfaces), total.errors / len(surfaces) ** 0.5)
+
+    def take(self, actions: Ints) -> "Surface":
+        return Surface(self.terms, self.weights[:, actions], self.errors[:, actions])
 
     def by_action(self) -> "Surface":
         """The terms that differ between actions."""

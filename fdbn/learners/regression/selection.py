@@ -19,6 +19,7 @@ CONSTANT = Group((), "constant", 0)
 PRICE = 0.75
 ROUNDS = 60
 ADDED = 3
+SHORTLIST = 24
 # Variances, relative to the target's: of a group that is always kept, and the least for the noise.
 FREE = 1e4
 LEAST_NOISE = 1e-6
@@ -43,8 +44,10 @@ class Selection:
     covariance: Floats
     noise: float
 
-    def surface(self, rng: np.random.Generator | None = None) -> Surface:
-        """The fitted function, with draws of its error if there is an `rng`."""
+    def surface(
+        self, rng: np.random.Generator | None = None, weights: Floats | None = None
+    ) -> Surface:
+        """The fitted function or that of other `weights`. With `rng` it has draws of its error."""
         design, draws = self.design, np.zeros((len(self.chosen), 0))
         if rng is not None:
             values, vectors = np.linalg.eigh(self.covariance)
@@ -53,10 +56,16 @@ class Selection:
         terms, place = np.unique(term, return_inverse=True)
         tables = np.zeros((len(terms), design.actions, 1 + draws.shape[1]))
         parts = (
-            np.column_stack([self.weights, draws])[:, None] * design.contrasts.T[contrast, :, None]
+            np.column_stack([self.weights if weights is None else weights, draws])[:, None]
+            * design.contrasts.T[contrast, :, None]
         )
         np.add.at(tables, place, parts)
         return Surface(design.terms[terms], tables[..., 0], tables[..., 1:])
+
+    def fitted(self) -> Floats:
+        """The fit (row,) at the design's own rows."""
+        design = self.design
+        return self.surface()(design.features)[np.arange(len(design.action)), design.action]
 
     def strengths(self) -> dict[Group, float]:
         """For each group in use, its log posterior odds: its evidence less that of its rivals."""
@@ -94,18 +103,21 @@ def select(
     earlier, noise = (start.variances, start.noise / scale**2) if start else ({}, 1.0)
     variances = np.where(fixed, FREE, [min(earlier.get(g, 0) / scale**2, FREE) for g in names])
     noise, dropped = float(np.clip(noise, LEAST_NOISE, 1)), np.zeros(len(names), dtype=int)
-    rows: dict[int, Floats] = {}
+    cells, spread = list(design.groups.values()), members.T.tocsr()
 
     for round_ in range(ROUNDS):
-        prior = variances @ members
+        prior = spread @ variances
         chosen = np.flatnonzero(prior)
-        if new := [c for c in chosen.tolist() if c not in rows]:
-            rows.update(zip(new, design.gram(np.array(new)), strict=True))
-        gram = np.array([rows[c] for c in chosen.tolist()])
+        gram = design.gram(chosen)
         covariance = np.linalg.inv(gram[:, chosen] / noise + np.diag(1 / prior[chosen]))
         weights = covariance @ moments[chosen] / noise
-        s = (design.diagonal - np.einsum("ij,ij->j", covariance @ gram, gram) / noise) / noise
-        q = (moments - weights @ gram) / noise
+        s, q = design.diagonal / noise, (moments - weights @ gram) / noise
+        # What the chosen already explain of s costs the most, so only likely groups have it taken
+        # off.
+        promise = (members @ q**2 / np.maximum(members @ s, 1e-300) - 1) * size**0.5
+        likely = np.argsort(np.where(variances > 0, np.inf, -promise))[:SHORTLIST]
+        likely = np.unique(np.concatenate([cells[g] for g in likely]))
+        s[likely] -= np.einsum("ij,ij->j", covariance @ gram[:, likely], gram[:, likely]) / noise**2
         # For a coefficient in use those differences lose all their digits, and these do not.
         learned = 1 - np.diag(covariance) / prior[chosen]
         s[chosen], q[chosen] = learned / prior[chosen], weights / prior[chosen]
@@ -129,7 +141,7 @@ def select(
         winners = winners[worth[winners] > max(worth.max() / 2, 0.01)]
         variances[winners] = best[winners]
         if round_ == ROUNDS - 1 or np.allclose(
-            np.r_[variances, fresh], np.r_[last, noise], 0.15, 0
+            np.r_[variances, fresh], np.r_[last, noise], 0.25, 0
         ):
             break
         noise = fresh
@@ -149,6 +161,7 @@ def with_pairs(found: Selection, target: Floats, kept: Collection[Group] = ()) -
     for group, odds in strengths.items():
         if group not in kept:
             importance[list(group.columns)] += np.log1p(max(odds, 0.1)) * (1 + bool(group.contrast))
+    importance[list(design.single)] = 0
     leading = sorted(x for x in np.argsort(-importance)[:PAIRED_COLUMNS].tolist() if importance[x])
     pairs = {*combinations(leading, 2), *screened_pairs(found, target)}
     pairs |= {(g.columns[0], g.columns[1]) for g in strengths if len(g.columns) == 2}
@@ -158,9 +171,11 @@ def with_pairs(found: Selection, target: Floats, kept: Collection[Group] = ()) -
 def screened_pairs(found: Selection, target: Floats, least: float = 6) -> list[tuple[int, int]]:
     """The pairs whose product best follows the residuals, overall or for one action."""
     design, expansion = found.design, found.design.expansion
-    fitted = found.surface()(design.features)[np.arange(len(target)), design.action]
+    fitted = found.fitted()
     residual = np.where(design.weight > 0, target - fitted, 0) * design.weight
-    picks = np.flatnonzero(np.isin(expansion.shape, (0, 3)))
+    picks = np.flatnonzero(
+        np.isin(expansion.shape, (0, 3)) & ~np.isin(expansion.column, list(design.single))
+    )
     sums = np.zeros((2, design.actions, len(picks), len(picks)))
     for action in range(design.actions):
         rows = np.flatnonzero((design.action == action) & (design.weight > 0))

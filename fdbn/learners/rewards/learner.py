@@ -55,6 +55,14 @@ class RewardLearner:
         columns = _union(self._plain.scopes) if self._plain else ()
         return [self.space.slot_name(c - 1) if c else "action" for c in columns]
 
+    def causes(self) -> list[list[str]]:
+        """The columns of each table that was given, or that the data show."""
+        terms = self.mean().terms
+        if self._plain:
+            terms = tuple(map(self._term, self._plain.scopes, self._plain.tables(None)))
+        named = dict.fromkeys(tuple(term.columns(self.space)) for term in terms)
+        return [list(names) for names in named if names]
+
     def check(self, log: Log) -> list[Finding]:
         """A finding, as in `fdbn.assumptions`, if learned rewards depend on the step before."""
         found = self._late(log)

@@ -1,0 +1,178 @@
+"""The log's own estimate of a policy's gain, which is doubly robust.
+
+    gain = Σ weight·[V(s) − Q(s, a) + (w − 1)·δ],    δ = r + γ·V(s′) − Q(s, a)
+
+The sum is over the logged decisions. w is π/π_b, which is 1 where the policy defers, times the
+ratio of the two policies' visits to s. The estimate is right if either Q or w is.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fdbn.common.arrays import Floats, sums
+from fdbn.common.progress import track
+from fdbn.learners.regression.expansion import products
+from fdbn.policy import Policy, deferred
+from spi.beliefs.beliefs import Beliefs
+from spi.beliefs.decisions import Decisions
+from spi.evaluation.action_values import STAGES, Choice, ValueFit, Values
+from spi.evaluation.outcomes import Outcomes
+from spi.evaluation.visit_ratio import visit_ratio
+
+# Each fold's policy has seen the others' noise, so their errors are not quite independent.
+WIDENING = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class LogEstimate:
+    """By decision: the policy's `chances`, Q of the logged action, δ, and the parts of the sum.
+
+    `ratio` compares the visits to the state. `own` is π/π_b for the share that is not deferred.
+    """
+
+    sample: Decisions
+    chances: Floats
+    chance: Floats
+    taken: Floats
+    lead: Floats
+    error: Floats
+    ratio: Floats
+    visits: Floats
+
+    @cached_property
+    def own(self) -> Floats:
+        return self.chances[np.arange(len(self.sample)), self.sample.action] / self.chance
+
+    @cached_property
+    def w(self) -> Floats:
+        return self.ratio * (self.own + deferred(self.chances))
+
+    @cached_property
+    def parts(self) -> Floats:
+        """The estimate's terms, summed within each cluster."""
+        terms = self.sample.weight * self.lead + self.visits * (self.w - 1) * self.error
+        return sums(self.sample.cluster, terms)
+
+    @property
+    def gain(self) -> float:
+        return float(self.parts.sum())
+
+    @property
+    def direct(self) -> float:
+        """The gain by Q alone."""
+        return float(self.sample.weight @ self.lead)
+
+    @property
+    def shares(self) -> Floats:
+        """Each action's share (action,) of the policy's decisions."""
+        visits = self.visits * self.ratio.clip(0)
+        deferring = np.bincount(
+            self.sample.action, visits * deferred(self.chances), self.chances.shape[1]
+        )
+        return (visits @ self.chances + deferring) / max(visits.sum(), 1e-300)
+
+    @property
+    def clusters(self) -> float:
+        """How many equally weighted episodes the policy's choices rest on."""
+        mass = np.bincount(self.sample.cluster, self.sample.weight * self.w**2)
+        return float(
+            (self.sample.weight @ self.w) ** 2
+            / max(mass.sum() * self.sample.weight.sum(), 1e-300)
+            * len(mass)
+        )
+
+    def bound(self, confidence: float, side: int = -1) -> float:
+        """The gain at which the log's estimate would be just too far off, on one `side`.
+
+        Values that are lower by c make δ higher by c·(1 − γ), and where episodes end that changes
+        its spread. So each candidate gain is tested with its own error (as Fieller did for ratios).
+        """
+        sample = self.sample
+        slope = np.bincount(sample.cluster, self.visits * (self.w - 1) * (1 - sample.going))
+        reach = self.reach(confidence)
+        for _ in range(20):
+            reach = (reach + self.reach(confidence, self.parts - side * reach * slope)) / 2
+        return self.gain + side * reach
+
+    def reach(self, confidence: float, parts: Floats | None = None) -> float:
+        """How far the truth may be on one side of the estimate, or of the sum of other `parts`."""
+        parts = self.parts if parts is None else parts
+        if len(parts) < 2:
+            return float(
+                self.sample.weight @ np.abs(np.nan_to_num(self.sample.reward)) + abs(parts.sum())
+            )
+        squares = (parts - parts.mean()) ** 2
+        if not squares.any():
+            return 0.0
+        # A few episodes that carry most of the error count as few.
+        freedom = np.clip(2 / ((squares / squares.sum()) ** 2).sum(), 1, len(parts) - 1)
+        error = np.sqrt(squares.sum() * len(parts) / (len(parts) - 1))
+        return float(WIDENING * stdtrit(freedom, confidence) * error)
+
+
+def errors(sample: Decisions, reward: Floats, values: Floats, q: Floats) -> Floats:
+    """Q(s, a), V(s) − Q(s, a) and δ by decision, from `values` (situation,) and `q`."""
+    taken = q[np.arange(len(sample)), sample.action]
+    error = reward + sample.going * values[sample.after] - taken
+    known = max(np.isfinite(error).mean(), 1e-9)
+    return np.array([taken, values[: len(sample)] - taken, np.nan_to_num(error) / known])
+
+
+class LogEvaluator:
+    """Cross-fitted estimates: each decision is judged by fits that never saw its episode."""
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self.beliefs = beliefs
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return Outcomes(self.beliefs)
+
+    @cached_property
+    def fits(self) -> list[ValueFit]:
+        fold = self.beliefs.sample.fold
+        parts = track(range(fold.max() + 1), "Fitting the reward")
+        return [ValueFit(self.outcomes, fold == k, self.beliefs.rng) for k in parts]
+
+    def values(self, choices: Sequence[Choice], price: Floats | None = None) -> list[Values]:
+        """Each fold's values under its own of the `choices`."""
+        fits = track(self.fits, "Fitting action values")
+        return [fit.run(choice, price) for fit, choice in zip(fits, choices, strict=True)]
+
+    def following(self, policy: Policy) -> Choice:
+        """`policy` as a choice that ignores the action values."""
+        situations, timed = self.outcomes.sample.situations, self.outcomes.objective.timed
+
+        @lru_cache(STAGES)
+        def at(time: int | None) -> Floats:
+            # Each step is fitted on the rows of all, which are asked about as if they were its own.
+            moved = situations.time if time is None else np.full(len(situations), time)
+            return policy.at(replace(situations, time=moved))
+
+        return lambda time, _: at(time if timed and policy.clock else None)
+
+    def check(self, policy: Policy) -> LogEstimate:
+        """The estimate for a policy that is the same in all folds."""
+        return self.estimate(self.values([self.following(policy)] * len(self.fits)))
+
+    def estimate(self, folds: Sequence[Values]) -> LogEstimate:
+        outcomes, sample = self.outcomes, self.outcomes.sample
+        n = len(sample)
+        chances, parts = np.empty((n, outcomes.done.shape[1])), np.empty((5, n))
+        for fold in track(folds, "Checking against the log"):
+            own = fold.chances[:n]
+            moved = own[np.arange(n), sample.action] / outcomes.chance + deferred(own) - 1
+            flow: tuple[Floats, Floats] = np.ones(n), sample.weight
+            if sample.going.any():
+                terms = products(outcomes.features, fold.surfaces[-1].terms)
+                flow = visit_ratio(sample, outcomes.objective, terms, moved)
+            found = errors(sample, sample.reward, outcomes.values(fold.chances, fold.q), fold.q)
+            chances[fold.held], parts[:, fold.held] = (
+                own[fold.held],
+                np.vstack([found, *flow])[:, fold.held],
+            )
+        return LogEstimate(sample, chances, outcomes.chance, *parts)

@@ -1,0 +1,57 @@
+"""The logged decisions as regression data, which all folds share."""
+
+import numpy as np
+
+from fdbn.common.arrays import Floats, Ints
+from fdbn.learners.regression import Design, Expansion, Group
+from fdbn.policy import completed
+from spi.beliefs.beliefs import Beliefs
+from spi.beliefs.history import history
+from spi.beliefs.predictors import Predictors
+
+# The commonest actions are told apart. The rest share one value.
+TOLD_APART = 32
+
+
+class Outcomes:
+    """By situation: `today`'s chances, what was `done`, and the `features` of state and past.
+
+    `kind` (action,) is an action's code in a regression, and `chance` (decision,) that of the
+    logged one.
+    """
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        sample, self.objective, n = beliefs.sample, beliefs.objective, len(beliefs.sample)
+        self.support, today = beliefs.practice
+        uses = np.bincount(sample.action, minlength=today.shape[1])
+        common = np.sort(np.argsort(-uses, kind="stable")[:TOLD_APART])
+        self.kind = np.full(len(uses), len(common))
+        self.kind[common] = np.arange(len(common))
+        past, traits = history(sample, beliefs.expansion, self.kind)
+        opens, today = self.support.opens(today, sample.situations), completed(today, uses / n)
+        self.sample, rows = sample.apart() if traits else (sample, slice(None))
+        self.today, self.done, self.opens = today[rows], sample.today(today)[rows], opens[rows]
+        self.chance, past = sample.chance(today), past[rows]
+        # A step teaches us about a trait, but no action changes it.
+        past[self.sample.after[:, None], traits] = past[:n, traits]
+
+        state = Expansion(beliefs.expansion.curves[: len(beliefs.log.space)])
+        self.predictors = Predictors.of(state, today[:n])
+        seen, recalled = self.predictors.expansion, Expansion.of(past[:n], [True] * past.shape[1])
+        features = self.predictors(self.sample.situations, self.today), recalled(past)[:, 1:]
+        self.features = np.asfortranarray(np.hstack(features))
+        self.expansion = Expansion(seen.curves + recalled.curves)
+        # A policy cannot see the past, so that may shift all actions' values only alike.
+        self.past = range(len(seen.curves), len(self.expansion.curves))
+        self.controls = range(len(state.curves), self.past.stop)
+        self.kept = [Group((x,), "line", 0) for x in self.controls]
+
+    def design(self, rows: Ints) -> Design:
+        kinds = self.kind[self.sample.action[rows]], self.kind.max() + 1
+        return Design(
+            self.expansion, self.features[rows], *kinds, plain=self.past, single=self.controls
+        )
+
+    def values(self, chances: Floats, q: Floats) -> Floats:
+        """V (situation,). Where the policy defers, the logged action is today's practice."""
+        return np.einsum("sa,sa->s", completed(chances, self.done), q)

@@ -1,0 +1,47 @@
+"""The default method: which candidates are proposed, in what order, and which one is kept."""
+
+from dataclasses import dataclass
+
+from spi.evaluation.in_model import ModelEvaluator
+from spi.evaluation.logged import LogEvaluator
+from spi.improvement.certify import Candidate, Certificate, Standard, certify
+from spi.improvement.fitted_q import FittedQ
+from spi.improvement.network_plans import network_plans
+
+# Fitted Q from bold to careful: the standard errors by which an action must lead, and the least
+# part of its usual chance that it must have. Rare choices make most of the noise in the log's
+# check.
+LADDER = ((0.5, 0.0), (1.0, 0.3))
+# Fitted Q displaces the networks' policy if the log puts it ahead with this confidence.
+AHEAD = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """A certificate, with the `model` that made it or the fitted Q that proposed its policy."""
+
+    certificate: Certificate
+    model: ModelEvaluator | None = None
+    fitted: FittedQ | None = None
+
+
+def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
+    """The best attempt, accepted or not."""
+    tried = []
+    policies, model = ([], None) if log.beliefs.numeric else network_plans(log.beliefs, planner)
+    if policies:
+        planned = certify(list(map(Candidate, policies)), log, model, standard)
+        tried.append(Attempt(planned, model))
+        if planner != "auto" or (planned.accepted and planned.evidence == "model"):
+            return tried[0]
+    for caution, least in LADDER:
+        fitted = FittedQ(log, caution, least)
+        found = certify([fitted.fit()], log, None, standard)
+        tried.append(Attempt(found, None, fitted))
+        if policies and planned.accepted:
+            lead = found.check.parts - planned.check.parts
+            return tried[found.accepted and bool(lead.sum() > found.check.reach(AHEAD, lead))]
+        if found.accepted:
+            return tried[-1]
+    hopeful = [a for a in tried if a.certificate.model_gain > a.certificate.rounding]
+    return max(hopeful, key=lambda attempt: attempt.certificate.bound, default=tried[0])

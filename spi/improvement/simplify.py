@@ -1,0 +1,136 @@
+"""A change restated as a few plain rules, which are then certified as a policy of their own."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from fdbn.common.arrays import Floats
+from fdbn.conditions import Condition
+from fdbn.policy import AS_TODAY, Policy, completed
+from fdbn.rules import Rule, Rules
+from fdbn.situations import Situations
+from fdbn.space import MISSING
+from spi.evaluation.logged import LogEvaluator
+from spi.improvement.certify import Candidate, Certificate, Standard, certify
+from spi.improvement.fitted_q import FittedQ
+from spi.improvement.picking import Leads
+from spi.improvement.rule_search import find_rules
+from spi.improvement.search import Attempt
+from spi.restrictions import Limits
+from spi.results.change import MINOR, importances
+
+MOST_RULES = 8
+# What a closed action costs in a rule, in typical leads: near the support, and far outside it.
+NEAR, FAR = 2, 30
+PRICINGS = 10
+CAUTION = 0.5
+
+
+def leads_of(attempt: Attempt, log: LogEvaluator) -> list[Leads]:
+    """The actions' leads in the logged decisions: by fold, if there are folds, and overall."""
+    beliefs, n = log.beliefs, len(log.beliefs.sample)
+    situations = beliefs.sample.situations.take(slice(n))
+    if attempt.model is None:
+        fitted = attempt.fitted or log_values(log)
+        return [
+            Leads(**{name: part[:n] for name, part in vars(own).items()}) for own in fitted.leads
+        ]
+    whole, (lead, spread) = (
+        (situations.codes != MISSING).all(axis=1),
+        attempt.model.advantages(situations.codes.clip(0)),
+    )
+    opens = beliefs.support.caps(situations.codes.clip(0)) >= 1
+    today, forbidden = (
+        beliefs.baseline(situations.codes.clip(0)),
+        beliefs.limits.forbidden(situations),
+    )
+    return [Leads(today, lead * whole[:, None], spread * whole[:, None], opens, forbidden)]
+
+
+def log_values(log: LogEvaluator) -> FittedQ:
+    fitted = FittedQ(log, CAUTION, 0)
+    fitted.fit()
+    return fitted
+
+
+def simplified(
+    attempt: Attempt, leads: list[Leads], log: LogEvaluator, most: int, standard: Standard
+) -> Certificate:
+    """The certificate of at most `most` rules. Each fold checks rules found without it."""
+    check = attempt.certificate.check
+    # The rules will go some of the way from today's visits to the full policy's.
+    visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
+    shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
+    *folds, rules = (_rules(own, shown, visits, log, most) for own in leads)
+    found = log.estimate(log.values([log.following(own) for own in folds])) if folds else None
+    return certify([Candidate(rules, found)], log, attempt.model, standard)
+
+
+def _telling(policy: Policy, situations: Situations) -> Situations:
+    """`situations` without the columns on which `policy` hardly turns, so no rule names them."""
+    importance = importances(situations, policy)
+    *idle, timeless = importance < MINOR * importance.max()
+    codes, values = np.where(idle, 0, situations.codes), np.where(idle, 0, situations.values)
+    return Situations(codes, values, situations.time * (not timeless))
+
+
+def _rules(leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int) -> Rules:
+    beliefs, limits = log.beliefs, log.beliefs.limits
+    space, actions, objective = beliefs.log.space, beliefs.log.actions, beliefs.objective
+    situations = beliefs.sample.situations.take(slice(len(visits)))
+    lead = leads.lead - CAUTION * leads.spread
+    typical = (
+        np.average(np.where(leads.opens, lead, 0).max(axis=1).clip(0), weights=visits)
+        + 1e-9 * np.abs(lead).max()
+    )
+    cost = typical * np.where(beliefs.practice[0].lacks(leads.today), FAR, NEAR)
+    lead = np.where(leads.opens, lead, np.minimum(lead, 0) - cost)
+    # A last rule for each ban keeps today's practice, which might break it, from deciding there.
+    fallback = []
+    for ban, _ in limits.never:
+        rows = ban.may_hold(situations)
+        score = visits[rows] @ (lead - 1e3 * np.ptp(lead) * leads.forbidden)[
+            rows
+        ] + 1e-12 * typical * leads.today.sum(axis=0)
+        score[
+            [actions.index(a) for when, a in limits.never if when.text in ("", ban.text)]
+        ] = -np.inf
+        fallback.append((ban, actions[score.argmax()]))
+    fallback = limits.guarded(fallback)
+    forced = Rules(space, actions, tuple(fallback)).at(situations)
+    lead = np.where(leads.forbidden, 0, lead - (forced * lead).sum(axis=1, keepdims=True))
+    today, clock = completed(forced, leads.today), beliefs.log.clock if objective.timed else None
+
+    def at(prices: Floats) -> tuple[Rules, Floats]:
+        gain = visits[:, None] * (lead - prices + (today @ prices)[:, None]) * ~leads.forbidden
+        found = (
+            find_rules(space, actions, clock, shown, gain, most - len(fallback))
+            if most > len(fallback)
+            else []
+        )
+        found = _kept_from_deferring(limits.guarded(found), limits)
+        rules = Rules(space, actions, (*found, *fallback), None, objective.horizon)
+        return rules, visits @ completed(rules.at(situations), leads.today) / visits.sum()
+
+    prices, step = np.zeros(len(actions)), np.full(len(actions), 2 * typical)
+    rules, shares = at(prices)
+    passed, best = np.zeros(len(actions), dtype=bool), None
+    for _ in range(PRICINGS if (shares > limits.shares).any() else 0):
+        # Each price doubles its stride until its cap holds, and then halves it.
+        over = shares > limits.shares
+        passed |= ~over & (prices > 0)
+        step *= np.where(passed, 0.5, np.where(over, 2, 1))
+        prices = (prices + np.where(over, step, -step)).clip(0)
+        rules, shares = at(prices)
+        best = rules if (shares <= limits.shares).all() else best
+    return replace(best or rules, otherwise=beliefs.given)
+
+
+def _kept_from_deferring(rules: list[Rule], limits: Limits) -> list[Rule]:
+    """`rules`, whose `as_today` no longer fires under a ban."""
+    bans = [ban for ban, _ in limits.never]
+    return [
+        (reduce(Condition.unless, bans, when) if action == AS_TODAY else when, action)
+        for when, action in rules
+    ]
