@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Z = 1.959964
 POINTS = 41
 ACROSS = 3
+SHARED = "#4a5361"
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
 
 
@@ -68,7 +69,7 @@ def plot_effects(model: Model, variable: str, action: object = None) -> "Figure"
     )
     for ax, (parent, shown, mean, error) in zip(grid.flat, curves, strict=False):
         if shown is None:
-            _points(ax, model.actions, mean[0], error[0], 0, COLOURS[0])
+            _points(ax, model.actions, mean[0], error[0], 0, SHARED)
         else:
             alike: dict[bytes, list[int]] = {}
             for code in codes:
@@ -78,6 +79,7 @@ def plot_effects(model: Model, variable: str, action: object = None) -> "Figure"
         ax.set_xlabel(short(parent), parse_math=False)
     for ax in grid.flat[len(curves) :]:
         ax.set_axis_off()
+    figure.supylabel("change from the average", size="medium")
     title = f"Effects on the next {short(variable)}" + ": none was found" * (not curves)
     figure.suptitle(title, parse_math=False)
     return figure
@@ -88,7 +90,8 @@ def _panel(
 ) -> None:
     lines = []
     for k, (code, *_) in enumerate(groups):
-        colour, half = COLOURS[k % len(COLOURS)], Z * error[:, code]
+        colour = COLOURS[k % len(COLOURS)] if len(groups) > 1 else SHARED
+        half = Z * error[:, code]
         if isinstance(shown, np.ndarray):
             lines += ax.plot(shown, mean[:, code], color=colour)
             band = mean[:, code] - half, mean[:, code] + half

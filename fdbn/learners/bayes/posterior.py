@@ -31,6 +31,9 @@ CANDIDATE_SHARE = 0.05
 # With fewer transitions the chain itself tries further parents often enough.
 SPLIT_FROM = 30
 SPLIT_SHOWN = 0.6
+# Draws lean to further parents, which is the safe side for a bound. To be calibrated, the shown
+# probabilities leave out unlikely splits, and multiply each parent's odds by this.
+SHOWN_ODDS = 0.85
 # With more rows than this, full tables are not thin.
 ADDITIVE_UP_TO = 500_000
 
@@ -152,15 +155,16 @@ class VariablePosterior:
             for (other, parents), count in Counter(chain(*map(dict.items, self.samples))).items():
                 if group & other:
                     shares[parents] += count * (group & other).bit_count() * each
-        arcs = np.zeros(2 * len(self.evidence.space))
-        for parents, share in shares.items():
-            arcs[member_array(parents)] += share
-        if splits:
+        if splits and splits.arcs.max() > SPLIT_SHOWN:
             further = shares[best] * splits.arcs
-            arcs[splits.slots] += further
             shares[best] -= further.sum()
-            for place in np.flatnonzero(further > CANDIDATE_SHARE / 10):
-                shares[best | 1 << int(splits.slots[place])] += further[place]
+            for slot, share in zip(splits.slots.tolist(), further, strict=True):
+                shares[best | 1 << slot] += share
+        total = sum(share * SHOWN_ODDS ** parents.bit_count() for parents, share in shares.items())
+        arcs = np.zeros(2 * len(self.evidence.space))
+        for parents in shares:
+            shares[parents] *= SHOWN_ODDS ** parents.bit_count() / total
+            arcs[member_array(parents)] += shares[parents]
         ranked = sorted(shares, key=shares.__getitem__, reverse=True)
         return [parents for parents in ranked if shares[parents] >= CANDIDATE_SHARE], arcs.round(12)
 

@@ -23,8 +23,8 @@ SHAPES = np.array(
 SHAPE_COUNTS = np.array([2, 0.5, 0.5, 0.5])
 SIZES = np.array([0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 2, 10, 100, 1000])
 SIZE_COUNTS = np.array([0.3, 0.3, 0.3, 0.5, 0.5, 0.5, 0.5, 0.3, 0.1, 0.05, 0.05])
-# An effect within this many standard errors of 0 could not be told from none.
-FAINT = 2.5
+# An effect within about this many standard errors of 0 is hard to tell from none, and counts less.
+FAINT = 4
 EXPECTED_PARENTS = 1.5
 ROUNDS = 12
 
@@ -83,8 +83,8 @@ class ArcPrior:
 
     @classmethod
     def default(cls, columns: int, rows: int) -> "ArcPrior":
-        sizes = SIZE_COUNTS * (SIZES * max(rows, 1) ** 0.5 > FAINT)
-        return cls(min(EXPECTED_PARENTS / columns, 0.3), 0.8, SHAPE_COUNTS, sizes)
+        sizes = SIZE_COUNTS / (1 + (FAINT / SIZES / max(rows, 1) ** 0.5) ** 3)
+        return cls(min(EXPECTED_PARENTS / columns, 0.2), 0.5, SHAPE_COUNTS, sizes)
 
     def learned(self, targets: Sequence[ArcEvidence]) -> "ArcPrior":
         """The prior that best explains `targets`, by EM, with this one as a few pseudo-counts."""
@@ -97,8 +97,8 @@ class ArcPrior:
             weights = np.exp(weights - np.logaddexp(_log_sum(weights), 0)[:, None])
             arcs, counts = weights.sum(axis=1), weights.sum(axis=0).reshape(len(SHAPES), -1)
             prior = ArcPrior(
-                (arcs[~own].sum() + 2) / ((~own).sum() + 2 / self.other),
-                (arcs[own].sum() + 2) / (own.sum() + 2 / self.own),
+                (arcs[~own].sum() + 1) / ((~own).sum() + 1 / self.other),
+                (arcs[own].sum() + 1) / (own.sum() + 1 / self.own),
                 _vouched(self.shapes + counts.sum(axis=1)),
                 _vouched(self.sizes + counts.sum(axis=0)),
             )

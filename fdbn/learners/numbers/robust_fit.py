@@ -9,8 +9,10 @@ from fdbn.learners.regression.selection import PRICE, screened_pairs
 
 # Residuals are cut off at this many standard deviations.
 OUTLYING = 4
-# In log odds, what a pair or an effect of the action must show beyond the choice among its rivals.
-EXTRA_PRICE = 2.0
+ORDERED_ACTIONS = 5
+# In log odds, what an effect of the action on 0 or 1 columns, or a pair, must show beyond the
+# choice among its rivals.
+EXTRA_PRICES = np.array([1.5, 3.0, 4.0])
 # The regression takes in more than it should keep for arcs, so each group must show this much more.
 SURCHARGE = 1.5
 
@@ -20,11 +22,15 @@ def is_extra(group: Group) -> bool:
     return bool(group.contrast) or len(group.columns) == 2
 
 
+def _pairs(design: Design) -> float:
+    return len(design.expansion.curves) ** 2 / 2 * design.actions
+
+
 def _surcharges(design: Design) -> Floats:
     """What each group must show beyond the regression's price."""
-    pair = np.array([len(group.columns) == 2 for group in design.groups])
-    rivals = np.where(pair, len(design.expansion.curves) ** 2 / 2, design.rivals)
-    full = EXTRA_PRICE + np.log(rivals) - PRICE * np.log(design.rivals)
+    columns = np.array([len(group.columns) for group in design.groups])
+    rivals = np.where(columns == 2, _pairs(design), design.rivals)
+    full = EXTRA_PRICES[columns] + np.log(rivals) - PRICE * np.log(design.rivals)
     return np.where(list(map(is_extra, design.groups)), full, SURCHARGE)
 
 
@@ -62,7 +68,12 @@ def selected(
     target, closed = np.where(known, target, 0), set(np.flatnonzero(barred).tolist())
 
     def fit(design: Design, start: Selection | None) -> tuple[Selection, Floats]:
-        out = [g.shape == "all lines" or not closed.isdisjoint(g.columns) for g in design.groups]
+        unwanted = [
+            g.shape == "all lines" or not closed.isdisjoint(g.columns) for g in design.groups
+        ]
+        # Among a few actions, a trend along their order would pass for one action's own effect.
+        trends = np.array([g.contrast > design.actions for g in design.groups])
+        out = np.logical_or(unwanted, trends & (design.actions < ORDERED_ACTIONS))
         found = select(design, target, (), start, np.where(out, np.inf, _surcharges(design)))
         fitted = found.surface()(design.features)[np.arange(len(target)), design.action]
         return found, (target - fitted) * known
@@ -70,10 +81,9 @@ def selected(
     found, errors = fit(design, None)
     if not robust:
         return found, target, errors
-    tried = len(barred) ** 2 / 2 * design.actions
     if pairs := [
         pair
-        for pair in screened_pairs(found, target, 2 * (np.log(tried) + EXTRA_PRICE))
+        for pair in screened_pairs(found, target, 2 * (np.log(_pairs(design)) + EXTRA_PRICES[2]))
         if closed.isdisjoint(pair)
     ]:
         found, errors = fit(design.paired(pairs), found)

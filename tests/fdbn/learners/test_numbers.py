@@ -86,6 +86,22 @@ def test_tables_are_maximum_likelihood_and_planning_rows_are_smooth():
     np.testing.assert_allclose(np.mean(draws, axis=0), learner.mean().cpds[0][0].table, atol=0.12)
 
 
+def test_an_arc_is_absent_under_the_action_that_lacks_it_and_idle_columns_stay_out():
+    wrong = joined = 0
+    for seed in range(12):
+        table, rng = columns(1500, seed=seed)
+        table["action"] = rng.choice(["p", "q", "r"], 1500)
+        table["next_a"] += table["b"] * table["action"].map({"p": 0, "q": 0.3, "r": 0.4})
+        model = fdbn.learn(table)
+        found = model.structure()
+        joined += ("q", "r") in model.sharing("a")
+        assert "b" in found["q"]["a"] and "b" in found["r"]["a"]
+        wrong += sum(map(len, found["p"].values()))
+    # Of 16 arcs in each of 12 logs.
+    assert wrong <= 8
+    assert joined >= 3
+
+
 def test_a_pure_product_is_found():
     table, _ = columns(1500)
     table["next_a"] += table["b"] * table["c"]

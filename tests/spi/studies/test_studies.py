@@ -11,6 +11,7 @@ import pytest
 import domains
 import fdbn
 import spi
+from fdbn.learners import LEARNERS
 from fdbn.learners.kwik.flat import Flat
 from fdbn.storage.tables import reward_tables, write_csv
 from spi.cli import main
@@ -233,6 +234,37 @@ def test_the_folder_holds_the_table_the_record_and_the_figures(tmp_path):
     summary = pd.read_csv(tmp_path / "summary.csv").query("measure == 'known_share'").iloc[-1]
     expected = [4, shares.mean(), *np.quantile(shares, [0.01, 0.99])]
     assert summary[["runs", "mean", "q01", "q99"]].tolist() == pytest.approx(expected)
+
+
+def test_the_structure_study_scores_arcs_on_labels_and_numbers(tmp_path):
+    learners = ["bayes", {"name": "k-meteorologists", "in_degree": 3}, "known-parents"]
+    study = spi.study("structure", tmp_path, learners=learners, episodes=[20], repetitions=1)
+    assert study.failures.empty
+    table = study.table.set_index(["domain", "algorithm"])
+    assert table["log_likelihood"].notna().all()
+    assert (table.xs("known-parents", level=1)[["wrong_parents", "arc_brier"]] == 0).all(axis=None)
+    curves = table.loc["curves"]
+    assert curves["log_likelihood"].idxmax() == "bayes"
+    # No candidate has been dropped, so three in five hold each arc.
+    assert curves.loc["k-meteorologists", "arc_brier"] == pytest.approx(0.6 * 0.4**2 + 0.4 * 0.6**2)
+    tally = pd.read_csv(tmp_path / "calibration.csv").set_index(["domain", "algorithm"])
+    undecided = tally.loc[[("curves", "k-meteorologists")], ["arcs", "probability", "true_share"]]
+    np.testing.assert_allclose(undecided, [[25, 0.6, 0.6]])
+    description, folder = design.read_description("structure")
+    listed = design.list_runs(design.complete(description, {}, quick=True), folder)
+    assert {run.contestant.open().learner for run in listed} == set(LEARNERS)
+
+
+def test_a_series_with_no_action(tmp_path):
+    world = domains.make("curves", variables=4, weakest=0.3)
+    world.table(1, horizon=1500)[world.names].to_csv(tmp_path / "series.csv", index=False)
+    model = fdbn.learn(tmp_path / "series.csv", action="none", episode="none")
+    assert model.structure() == world.structure()
+    series = {"log": tmp_path / "series.csv", "action": "none", "episode": "none"}
+    table = spi.study(
+        domains=[series], learners=["bayes"], episodes=[30, 1000], repetitions=2
+    ).table
+    assert table.groupby("episodes")["log_likelihood"].mean().diff().iloc[-1] > 0.1
 
 
 @pytest.mark.parametrize("name", ["safe-improvement", "lse-rmax", "literal-line-9"])
