@@ -46,7 +46,7 @@ def linear_bic(table, names):
 
 
 def pcmci(table, names, nonlinear=False):
-    """At the level 0.01, which gave it fewer wrong arcs than 0.05."""
+    """Arcs at the level 0.01."""
     from tigramite.data_processing import DataFrame
     from tigramite.independence_tests.parcorr import ParCorr
     from tigramite.pcmci import PCMCI
@@ -126,5 +126,6 @@ def large():
 
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in (rivals, nonlinear, fifty, large)}
+    ours(domains.make("curves").table(2), [])  # Imports and compiled code load once.
     for name in sys.argv[1:] or [*jobs, "calibration"]:
         (jobs | {"calibration": calibrated})[name]()
