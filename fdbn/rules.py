@@ -75,10 +75,7 @@ class Rules(SituatedPolicy):
         return pd.DataFrame(self.records(), columns=["when", "action"])
 
     def in_words(self) -> list[tuple[str, str]]:
-        """Each case with its action, down to the one that takes all that is left."""
-        cases, last = self._cases()
-        words = [(f"{'else if' if k else 'if'} {when}", a) for k, (when, a) in enumerate(cases)]
-        return [*words, ("otherwise" if cases else "always", last)]
+        return in_words(self.records())
 
     def sql(self) -> str:
         """One CASE expression that gives the action as text, or 'as_today'."""
@@ -95,3 +92,13 @@ class Rules(SituatedPolicy):
             if not when.text:
                 return self.rules[:k], action
         return self.rules, AS_TODAY
+
+
+def in_words(records: list[dict[str, str]]) -> list[tuple[str, str]]:
+    """Each case with its action, down to the one that takes all that is left."""
+    words: list[tuple[str, str]] = []
+    for rule in records:
+        if not rule["when"]:
+            return [*words, ("otherwise" if words else "always", rule["action"])]
+        words.append((f"{'else if' if words else 'if'} {rule['when']}", rule["action"]))
+    return [*words, ("otherwise" if words else "always", AS_TODAY)]

@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": ("demo:demo", "Improve a policy on a built-in example."),
     "inspect": ("inspect:inspect", "Show how a log is read, and what it holds."),
     "improve": ("improve:improve", "Find a better policy from a log, safely."),
+    "assess": ("assess:assess", "Estimate what a policy would have earned."),
     "act": ("act:act", "Print a result's policy for some states."),
     "learn": ("models:learn", "Learn one network per action from a log."),
     "show": ("models:show", "Print a model's parents and tables."),

@@ -15,6 +15,7 @@ from spi.constraints import USES
 from spi.results.change import SAMPLE_ROWS, change
 from spi.results.result import Result
 from spi.results.summary import Change, Choices, Data, Figures, Summary
+from spi.results.wording import NOTHING_HIDDEN
 
 
 def summarise(
@@ -112,5 +113,6 @@ def _limits(summary: Summary) -> list[str]:
         limits.append("No reward table was given, so rewards were learned from the log.")
     if summary["planner"] == "approximate":
         limits.append("The states are too many to list, so values come from simulation.")
-    limits.append("It assumes that the logged decisions used nothing but the logged variables.")
+    if (summary["hidden_odds"] or 1) == 1:
+        limits.append(NOTHING_HIDDEN)
     return limits

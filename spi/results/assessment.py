@@ -1,6 +1,7 @@
 """The answer to "what would this policy have earned?"."""
 
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,22 @@ class Assessment:
 
     def __getitem__(self, name: str) -> "Assessment":
         return Assessment({name: self.policies[name]}, False)
+
+    def __repr__(self) -> str:
+        from spi.results.text import assessed
+
+        return assessed(self.policies)
+
+    def _repr_html_(self) -> str:
+        from spi.results.report import assessment_html
+
+        return assessment_html(self)
+
+    def save(self, out: str | PathLike[str]) -> None:
+        """Write summary.json and report.html to a folder."""
+        from spi.results.folder import save_assessment
+
+        save_assessment(self, out)
 
     def table(self) -> pd.DataFrame:
         """The policies side by side."""

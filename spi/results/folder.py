@@ -1,4 +1,4 @@
-"""The result folder."""
+"""The folders that a result and an assessment are saved in."""
 
 import json
 from os import PathLike
@@ -7,6 +7,7 @@ from typing import Any
 
 from fdbn.common.folders import check_folder, replacing_folder
 from fdbn.storage.archive import plain
+from spi.results.assessment import Assessment
 from spi.results.policy_file import (
     BASELINE,
     MODEL,
@@ -19,10 +20,10 @@ from spi.results.policy_file import (
     write_policy,
     write_rules,
 )
-from spi.results.report import page
+from spi.results.report import assessment_page, page
 from spi.results.result import Result
 
-KIND = "result"
+KIND, ASSESSMENT = "result", "assessment"
 SUMMARY, REPORT = "summary.json", "report.html"
 FILES = (TABLE, SUMMARY, MODEL, REPORT, ROWS, POLICY, BASELINE, RULES, SQL, STORED_RULES)
 
@@ -42,6 +43,20 @@ def save_result(result: Result, out: str | PathLike[str]) -> None:
         write_json(result.summary, draft / SUMMARY)
         result.model.save(draft / MODEL)
         (draft / REPORT).write_text(page(result), encoding="utf-8")
+
+
+def check_assessment_out(out: str | PathLike[str]) -> None:
+    check_folder(out, ASSESSMENT, (SUMMARY, REPORT))
+
+
+def save_assessment(found: Assessment, out: str | PathLike[str]) -> None:
+    with replacing_folder(out, ASSESSMENT) as draft:
+        write_json(found.summary, draft / SUMMARY)
+        (draft / REPORT).write_text(assessment_page(found), encoding="utf-8")
+
+
+def written(out: Path) -> str:
+    return f"Written to {out}. Open {out / REPORT} for the details."
 
 
 def write_json(data: Any, path: Path) -> None:

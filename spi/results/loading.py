@@ -23,12 +23,37 @@ def load(folder: str | PathLike[str]) -> Result:
         summary = json.loads((folder / SUMMARY).read_bytes())
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {folder / SUMMARY}: {error}. Save it again.") from None
-    if not isinstance(summary, dict) or "data" not in summary:
+    if not isinstance(summary, dict) or not {
+        "data",
+        "change",
+        "confidence",
+        "expected_gain",
+    } <= set(summary):
         raise InputError(f"{folder} was not written by `fdbn improve` or `Result.save`.")
-    model, rules = models.load(folder / MODEL), None
+    summary, rules = _migrated(summary), None
+    model = models.load(folder / MODEL)
     if (folder / STORED_RULES).exists():
         rules = records.load_policy(folder / STORED_RULES, RECORDS)
     return Result(summary, model, policy, None, None, rules)  # type: ignore[arg-type]
+
+
+def _migrated(summary: dict[str, Any]) -> dict[str, Any]:
+    """With the keys that format version 1 lacks. Its bounds stood on the model alone."""
+    lacking: dict[str, Any] = dict.fromkeys(
+        ["log_check", "rules", "horizon", "hidden_odds", "tipping_odds", "strongest_logged"]
+    )
+    lacking |= {
+        "evidence": None if summary["confidence"] is None else "model",
+        "model_gain": summary["expected_gain"],
+        "restrictions": [],
+        "advantages": [],
+    }
+    change = summary["change"] and {"as_today": 0.0} | summary["change"]
+    return (
+        summary
+        | {key: summary.get(key, value) for key, value in lacking.items()}
+        | {"change": change}
+    )
 
 
 def any_policy(source: Any, log: Log) -> Policy:

@@ -1,10 +1,14 @@
-"""The page for the person who must approve a change, and a result's notebook display."""
+"""The pages for the person who must approve a change, and the notebook displays."""
 
 from pathlib import Path
 from typing import Any
 
 from fdbn.display.markup import choices, environment, overview
+from fdbn.rules import in_words
+from spi.results import drawing, wording
+from spi.results.assessment import Assessment
 from spi.results.result import Result
+from spi.results.summary import ActionShare
 
 TEMPLATES = Path(__file__).parent / "templates"
 SHOWN = 10
@@ -18,36 +22,70 @@ TESTS = {
 
 def page(result: Result) -> str:
     """The whole report, as one page that needs no network and no scripts."""
-    view = overview(result.model, None)
+    summary, view = result.summary, overview(result.model, None)
     thin = [row for row in view["rows"] if row["known"] < row["rows"]]
     thin.sort(key=lambda row: row["known"] / row["rows"])
-    return _render("report.html", result, view=view, thin=thin[:SHOWN], tests=TESTS)
+    planned = summary["planner"] != "fitted-q" and summary["horizon"] != 1
+    return _render(
+        "report.html",
+        summary=summary,
+        log=result.log,
+        view=view,
+        thin=thin[:SHOWN] if planned else [],
+        least_used=sorted(summary["data"]["action_uses"].items(), key=lambda pair: pair[1])[:SHOWN],
+        tests=TESTS,
+        untested=_untested(result),
+    )
 
 
 def result_html(result: Result) -> str:
     """The verdict and the change alone."""
-    return _render("result.html", result)
+    return _render("result.html", summary=result.summary)
 
 
-def _render(template: str, result: Result, **values: Any) -> str:
-    summary, log = result.summary, result.log
-    actions = summary["change"]["actions"] if summary["change"] else []
-    moved = sorted(actions, key=lambda row: -abs(row["policy"] - row["baseline"]))
-    uses = sorted(summary["data"]["action_uses"].items(), key=lambda pair: pair[1])
+def assessment_page(found: Assessment) -> str:
+    return _render("assessment-report.html", policies=found.policies)
+
+
+def assessment_html(found: Assessment) -> str:
+    return _render("assessment.html", policies=found.policies)
+
+
+def _render(template: str, **values: Any) -> str:
     return (
         environment(TEMPLATES)
         .get_template(template)
         .render(
             values,
-            summary=summary,
-            log=log,
-            moved=moved[:SHOWN],
-            unmoved=moved[SHOWN:],
-            least_used=uses[:SHOWN],
+            wording=wording,
+            drawing=drawing,
+            in_words=in_words,
+            by_shift=_by_shift,
             situation=_situation,
             choices=lambda row: choices(list(row), row.values()),
         )
     )
+
+
+def _untested(result: Result) -> dict[str, str]:
+    """Why a test was not run, for each that was not."""
+    summary, reasons = result.summary, {}
+    numeric = any(variable.edges is not None for variable in result.model.space.variables)
+    if summary["rewards"] == "given":
+        reasons["reward-memory"] = "the rewards were given"
+    elif numeric and summary["planner"] == "fitted-q":
+        reasons["reward-memory"] = "this test is for logs without raw numbers"
+    if summary["data"]["transitions"] == summary["data"]["episodes"]:
+        reasons |= dict.fromkeys(["memory", "reward-memory"], "no decision has an earlier step")
+    if len(result.model.space) == 1:
+        reasons["move-together"] = "there is only one variable"
+    return reasons
+
+
+def _by_shift(actions: list[ActionShare]) -> tuple[list[ActionShare], list[ActionShare]]:
+    """The actions whose shares change most, and the rest."""
+    ordered = sorted(actions, key=lambda row: -abs(row["policy"] - row["baseline"]))
+    return ordered[:SHOWN], ordered[SHOWN:]
 
 
 def _situation(state: dict[str, str]) -> list[tuple[str, str]]:

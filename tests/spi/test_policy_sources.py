@@ -18,6 +18,7 @@ from fdbn.rules import Rules
 from fdbn.situations import Situations
 from spi.restrictions import Limits, _overfull
 from spi.results.loading import any_policy
+from spi.results.summary import Summary
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "version-1"
 rng = np.random.default_rng(0)
@@ -128,6 +129,9 @@ def test_an_old_result_loads_prints_and_saves_again(name, tmp_path):
         assert result.summary["reason"] in repr(result)
         assert "verdict" in result._repr_html_()
         saved = json.loads((SAVED / name / "summary.json").read_text(encoding="utf-8"))
+        saved["change"] = saved["change"] and saved["change"] | {"as_today": 0}
+        assert set(result.summary) >= Summary.__required_keys__
+        assert "No short rules" not in repr(result)
         assert result.summary.items() >= saved.items()
         assert (result.policy is None) == (name == "no-policy")
         if result.policy:
