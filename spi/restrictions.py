@@ -1,8 +1,9 @@
 """The user's own limits on a policy: `--never` and `--at-most`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ import numpy as np
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.settings import number
 from fdbn.conditions import Condition
+from fdbn.conditions.clauses import ALWAYS, Clause, Junction, Tree, joined
 from fdbn.errors import InputError, blaming, listing
 from fdbn.log import Clock, Log
-from fdbn.policy import Policy, SituatedPolicy, deferred
+from fdbn.policy import AS_TODAY, Policy, SituatedPolicy, deferred
 from fdbn.rules import Rule
 from fdbn.situations import Situations
 from fdbn.space import MISSING, Variable
 
 _CLASH = "The limits cannot all hold"
+# The standard errors by which a logged share may pass its cap by chance.
+NOISE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,19 +67,39 @@ class Limits:
             forbidden[:, self.actions.index(action)] |= when.may_hold(situations)
         return forbidden
 
-    def broken(self, situations: Situations, chances: Floats) -> bool:
-        """Whether taking `chances` (row, action) in `situations` breaks a limit."""
-        over = chances.mean(axis=0) > self.shares + 1e-9
+    def broken(self, situations: Situations, chances: Floats, cluster: Ints) -> bool:
+        """Whether taking `chances` (row, action) in `situations` breaks a limit.
+
+        A cap may be passed by what is noise between the `cluster`s (row,), up to a tenth of it.
+        """
+        mean = chances.mean(axis=0)
+        parts = np.array([np.bincount(cluster, x) for x in (chances - mean).T])
+        noise = NOISE * np.linalg.norm(parts, axis=1) / len(chances)
+        over = mean > self.shares + np.minimum(noise, self.shares / 10) + 1e-9
         return bool(over.any() or (chances * self.forbidden(situations)).any())
 
     def guarded(self, rules: Iterable[Rule]) -> list[Rule]:
-        """`rules`, none of which now fires where its action is forbidden, logged or not."""
+        """`rules`, none of which now takes a forbidden action, or defers under a ban."""
         guarded = []
         for when, action in rules:
-            for ban in (ban for ban, banned in self.never if banned == action):
-                when = when.unless(ban)
-            guarded.append((when, action))
+            bans = [ban for ban, banned in self.never if action in (banned, AS_TODAY)]
+            if all(ban.text for ban in bans):
+                guarded.append((reduce(Condition.unless, bans, when), action))
         return guarded
+
+    def fallback(self, ranked: Sequence[str]) -> list[Rule]:
+        """Rules that take one of the `ranked` actions wherever a ban may hold.
+
+        Today's practice might break the ban, so it must not decide there.
+        """
+        free = [action for action in ranked if action not in {a for _, a in self.never}]
+        rules = []
+        for action in free[:1] or ranked:
+            if bans := [ban for ban, banned in self.never if banned != action]:
+                trees = dict.fromkeys(_possibly(ban.tree) for ban in bans)
+                tree = ALWAYS if ALWAYS in trees else joined("OR", trees)
+                rules.append((Condition.of(tree, bans[0].space, self.clock), action))
+        return self.guarded(rules)
 
     def sentences(self) -> list[str]:
         bans = [f"Never {a} when {when}." if when.text else f"Never {a}." for when, a in self.never]
@@ -141,6 +165,14 @@ class Guarded(SituatedPolicy):
         fallback = np.where(forbidden[rows], -1, self.uses).argmax(axis=1)
         chances[rows, fallback] += deferred(chances[rows])
         return chances
+
+
+def _possibly(tree: Tree) -> Tree:
+    """The clauses that are true where `tree` is true or unknown."""
+    if isinstance(tree, Junction):
+        return joined(tree.operator, map(_possibly, tree.parts))
+    gaps = [Clause(name, "IS NULL") for name in tree.names if "NULL" not in tree.operator]
+    return joined("OR", [tree, *gaps])
 
 
 def _overfull(allowed: Bools, need: Floats, shares: Floats) -> Bools:

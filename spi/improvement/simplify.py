@@ -1,14 +1,12 @@
 """A change restated as a few plain rules, which are then certified as a policy of their own."""
 
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from fdbn.common.arrays import Floats
-from fdbn.conditions import Condition
-from fdbn.policy import AS_TODAY, Policy, completed
-from fdbn.rules import Rule, Rules
+from fdbn.policy import Policy, completed
+from fdbn.rules import Rules
 from fdbn.situations import Situations
 from fdbn.space import MISSING
 from spi.evaluation.logged import LogEvaluator
@@ -17,7 +15,6 @@ from spi.improvement.fitted_q import FittedQ
 from spi.improvement.picking import Leads
 from spi.improvement.rule_search import find_rules
 from spi.improvement.search import Attempt
-from spi.restrictions import Limits
 from spi.results.change import MINOR, importances
 
 MOST_RULES = 8
@@ -86,31 +83,21 @@ def _rules(leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, m
     )
     cost = typical * np.where(beliefs.practice[0].lacks(leads.today), FAR, NEAR)
     lead = np.where(leads.opens, lead, np.minimum(lead, 0) - cost)
-    # A last rule for each ban keeps today's practice, which might break it, from deciding there.
-    fallback = []
-    for ban, _ in limits.never:
-        rows = ban.may_hold(situations)
-        score = visits[rows] @ (lead - 1e3 * np.ptp(lead) * leads.forbidden)[
-            rows
-        ] + 1e-12 * typical * leads.today.sum(axis=0)
-        score[
-            [actions.index(a) for when, a in limits.never if when.text in ("", ban.text)]
-        ] = -np.inf
-        fallback.append((ban, actions[score.argmax()]))
-    fallback = limits.guarded(fallback)
+    banning = leads.forbidden.any(axis=1)
+    score = visits[banning] @ np.where(leads.forbidden, 0, lead)[banning]
+    fallback = limits.fallback([actions[a] for a in np.lexsort((-leads.today.sum(axis=0), -score))])
     forced = Rules(space, actions, tuple(fallback)).at(situations)
-    lead = np.where(leads.forbidden, 0, lead - (forced * lead).sum(axis=1, keepdims=True))
+    lead = lead - (forced * lead).sum(axis=1, keepdims=True)
     today, clock = completed(forced, leads.today), beliefs.log.clock if objective.timed else None
 
     def at(prices: Floats) -> tuple[Rules, Floats]:
-        gain = visits[:, None] * (lead - prices + (today @ prices)[:, None]) * ~leads.forbidden
-        found = (
-            find_rules(space, actions, clock, shown, gain, most - len(fallback))
-            if most > len(fallback)
-            else []
-        )
-        found = _kept_from_deferring(limits.guarded(found), limits)
-        rules = Rules(space, actions, (*found, *fallback), None, objective.horizon)
+        gain = visits[:, None] * (lead - prices + (today @ prices)[:, None])
+        # A forbidden choice falls through to a later rule, so it is only just worse than none.
+        gain[leads.forbidden] = -1e-9 * np.abs(gain).mean()
+        found = find_rules(space, actions, clock, shown, gain, most - len(fallback))
+        # Of two actions a ban leaves one, so it can go first and spare the others its condition.
+        ordered = fallback + found if len(actions) == 2 else limits.guarded(found) + fallback
+        rules = Rules(space, actions, tuple(ordered), None, objective.horizon)
         return rules, visits @ completed(rules.at(situations), leads.today) / visits.sum()
 
     prices, step = np.zeros(len(actions)), np.full(len(actions), 2 * typical)
@@ -125,12 +112,3 @@ def _rules(leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, m
         rules, shares = at(prices)
         best = rules if (shares <= limits.shares).all() else best
     return replace(best or rules, otherwise=beliefs.given)
-
-
-def _kept_from_deferring(rules: list[Rule], limits: Limits) -> list[Rule]:
-    """`rules`, whose `as_today` no longer fires under a ban."""
-    bans = [ban for ban, _ in limits.never]
-    return [
-        (reduce(Condition.unless, bans, when) if action == AS_TODAY else when, action)
-        for when, action in rules
-    ]

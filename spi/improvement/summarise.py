@@ -42,7 +42,8 @@ def summarise(
     model = replace(
         beliefs.model, rewards=beliefs.tables if beliefs.numeric else beliefs.learned.rewards
     )
-    return Result(summary, model, policy or beliefs.given, beliefs.baseline, log, rules)
+    policy = policy or (beliefs.given and beliefs.guarded(beliefs.given))
+    return Result(summary, model, policy, beliefs.baseline, log, rules)
 
 
 def change_from_today(beliefs: Beliefs, policy: Policy) -> Change:

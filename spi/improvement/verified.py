@@ -31,16 +31,16 @@ def verified(
     attempt = search(log, planner, standard)
     found, leads, rules = attempt.certificate, leads_of(attempt, log), None
     logged = sample.situations.take(slice(len(sample)))
-    broken = limits.broken(
-        logged, beliefs.given.at(logged) if beliefs.given else sample.today(leads[-1].today)
-    )
+    today = beliefs.given.at(logged) if beliefs.given else sample.today(leads[-1].today)
+    broken = limits.broken(logged, today, sample.cluster)
     if most_rules or found.accepted:
         plain = simplified(attempt, leads, log, most_rules or MOST_RULES, standard)
-        within = (plain.check.shares <= SLACK * limits.shares).all()
+        short = len(cast(Rules, plain.policy).rules) <= (most_rules or MOST_RULES)
+        within = short and (plain.check.shares <= SLACK * limits.shares).all()
         rules = plain if within and (plain.accepted or (most_rules and broken)) else None
         if most_rules and broken and not within:
             raise InputError(
-                f"No {most_rules} rules keep to the caps. Leave out --rules, or allow more."
+                f"No {most_rules} rules keep to the limits. Leave out --rules, or allow more."
             )
         found = (
             replace(plain, low=plain.low if within else min(plain.low, 0)) if most_rules else found
