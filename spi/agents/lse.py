@@ -9,19 +9,24 @@ import math
 from typing import Any
 
 from fdbn.common.arrays import Bools
+from fdbn.common.registry import resolve
 from fdbn.common.settings import number, whole
 from fdbn.errors import InputError
+from fdbn.learners import LEARNERS
 from fdbn.learners.kwik.thresholds import RISK
 from fdbn.learners.nested.base import Nested
 from fdbn.model import Model
 from spi.agents.rmax import RMax
 
 # The paper's experiments have no exploratory phase, which on SysAdmin is worse than random play.
-REGULAR_PHASES = 4
+# So is exploring in phases alone, for thousands of steps, at the paper's m of 20.
+REGULAR_PHASES, MIN_COUNT = 4, 5
 
 
 class LSERMax(RMax):
     """After every `regular_phases` (φ) phases of T steps, one is exploratory. None or ∞ for none.
+
+    By default φ is 4 and m is 5. If φ is given, m is by default the learner's own.
 
     `accuracy` (ε) and `risk` (δ) choose the theory's settings: φ = ⌈(1 − 4ε)/ε⌉, and ε/(n·T) and
     δ/(n·|A|) for the learner.
@@ -32,6 +37,10 @@ class LSERMax(RMax):
     def __init__(
         self, *arguments: Any, regular_phases: float | str | None = "auto", **options: Any
     ) -> None:
+        kind = resolve("learner", options.get("learner") or self.default_learner, LEARNERS)
+        nested = isinstance(kind, type) and issubclass(kind, Nested)
+        if regular_phases == "auto" and nested and options.get("accuracy") is None:
+            options.setdefault("min_count", MIN_COUNT)
         super().__init__(*arguments, **options)
         if options.get("accuracy") is not None:
             accuracy = number("accuracy", options["accuracy"], positive=True)

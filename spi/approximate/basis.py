@@ -7,14 +7,14 @@ then the feature's expected value.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
 from fdbn.common.compiled import kernel
 from fdbn.model import Model
-from fdbn.space import Space
+from fdbn.space import CODE, Space
 
 DEGREE = 4
 ONES = -1
@@ -38,7 +38,7 @@ class Sums:
         """The sums (target, state). Product k may also be multiplied by `scales[kinds[k]]`."""
         out = np.zeros((self.count, chances.shape[1]))
         if scales is None:
-            scales, kinds = chances[ONES:], np.zeros(len(self.rows), dtype=np.int64)
+            scales, kinds = chances[ONES:], np.zeros(0, dtype=np.int64)
         _accumulate(self.targets, self.weights, self.rows, chances, scales, kinds, out)
         return out
 
@@ -53,14 +53,24 @@ def _accumulate(
     for start in range(0, out.shape[1], LANES):
         first, last = np.uint64(start), np.uint64(min(start + LANES, out.shape[1]))
         for k in range(len(targets)):
-            target, kind, weight = np.uint64(targets[k]), np.uint64(kinds[k]), weights[k]
+            target, weight = np.uint64(targets[k]), weights[k]
             a = np.uint64(ones if rows[k, 0] == ONES else rows[k, 0])
             b = np.uint64(ones if rows[k, 1] == ONES else rows[k, 1])
             c = np.uint64(ones if rows[k, 2] == ONES else rows[k, 2])
             d = np.uint64(ones if rows[k, 3] == ONES else rows[k, 3])
-            for i in range(first, last):
-                product = chances[a, i] * chances[b, i] * chances[c, i] * chances[d, i]
-                out[target, i] += weight * scales[kind, i] * product
+            # Loading the rows takes the time, so rows of ones are left out where that is common.
+            if len(kinds):
+                kind = np.uint64(kinds[k])
+                for i in range(first, last):
+                    product = chances[a, i] * chances[b, i] * chances[c, i] * chances[d, i]
+                    out[target, i] += weight * scales[kind, i] * product
+            elif rows[k, 2] == ONES and rows[k, 3] == ONES:
+                for i in range(first, last):
+                    out[target, i] += weight * chances[a, i] * chances[b, i]
+            else:
+                for i in range(first, last):
+                    product = chances[a, i] * chances[b, i] * chances[c, i] * chances[d, i]
+                    out[target, i] += weight * product
 
 
 def first_values(space: Space) -> Ints:
@@ -68,13 +78,19 @@ def first_values(space: Space) -> Ints:
     return np.cumsum([0, *space.sizes])
 
 
-def indicators(space: Space, states: Ints) -> Floats:
+def indicators(space: Space, states: Ints, kind: type = float) -> Floats:
     """The chances (value, state) of known `states` (state, variable)."""
-    firsts = first_values(space)
-    chances = np.zeros((firsts[-1] + 1, len(states)))
-    chances[states + firsts[:-1], np.arange(len(states))[:, None]] = 1
-    chances[ONES] = 1
+    owners, codes = _numbering(space.sizes)
+    chances: Floats = np.ones((len(owners) + 1, len(states)), dtype=kind)
+    chances[:ONES] = np.ascontiguousarray(states.T)[owners] == codes
     return chances
+
+
+@lru_cache(maxsize=8)
+def _numbering(sizes: tuple[int, ...]) -> tuple[Ints, Ints]:
+    """Each value's variable (value,) and code (value, 1)."""
+    codes = np.concatenate([np.arange(size, dtype=CODE) for size in sizes])
+    return np.repeat(np.arange(len(sizes)), sizes), codes[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +137,9 @@ class Basis:
         return Sums(len(self), np.arange(len(self)), np.ones(len(self)), self.products)
 
     def __call__(self, states: Ints) -> Floats:
-        """The features (feature, state) of `states` (state, variable)."""
-        return self.expected(indicators(self.space, states))
+        """The features (feature, state) of `states` (state, variable): 0 or 1, in 32 bits."""
+        known = indicators(self.space, states, np.uint8)
+        return reduce(np.multiply, known[self.products.T]).astype(np.float32)
 
     def expected(self, chances: Floats) -> Floats:
         """The expected features (feature, state) under `chances` (value, state)."""
@@ -143,7 +160,7 @@ class Basis:
         degrees = (self.products != ONES).sum(axis=1)
         singles = np.flatnonzero(degrees == 1)
         stems = np.flatnonzero((degrees > 0) & (degrees < DEGREE))
-        features = self(states).astype(np.float32)
+        features = self(states)
         features -= (features @ shares.astype(np.float32))[:, None]
         left, right = features[stems], features[singles]
         errors = errors - shares @ errors

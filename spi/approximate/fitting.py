@@ -132,7 +132,7 @@ def _evaluate(
     for part, sheet in lookahead.sheets(sample.states, len(basis)):
         taken, now = chances[part].T, basis(sample.states[part])
         later = ahead.mixed(sheet, discount * taken * lookahead.going_on(sheet))
-        weighed = now * sample.shares[part]
-        matrix += weighed @ (now - later).T
-        right += weighed @ (taken * lookahead.rewards(sheet)).sum(axis=0)
+        shares = sample.shares[part]
+        matrix += now @ ((now - later) * shares).T.astype(now.dtype)
+        right += now @ (shares * (taken * lookahead.rewards(sheet)).sum(axis=0))
     return _solve(matrix, right, RIDGE)

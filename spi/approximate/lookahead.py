@@ -5,6 +5,7 @@ are independent. Same-slice arcs and termination tie them, and their marginals t
 the joint distribution. That can cost a policy some value, but the rollouts that judge it are exact.
 """
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -89,23 +90,23 @@ class Lookahead:
 
     def __init__(self, model: Model, rewards: Rewards) -> None:
         self.space, n = model.space, len(model.space)
+        self._variables = n
         self._plain: list[tuple[Sequence[int], Floats]] = []
         self._ties: list[Tie] = []
-        self._weighings: list[tuple[slice, list[int], Floats, list[slice]]] = []
+        self._weighings: list[tuple[slice, Sequence[int], Floats, list[slice]]] = []
         self._places: dict[Hashable, int] = {}
         self._height = self._widest = 0
         self._plain_rows: list[int] = []
         values, paid = [], []
         going: list[list[int]] = []
+        wide = {t: self.space.count(s for s in t.slots if s >= n) > BRANCHES for t in rewards.terms}
         for action, cpds in enumerate(model.cpds):
             firsts: dict[int, int] = {}
             for cpd in ancestry(cpds, range(n)):
                 firsts[n + cpd.variable] = self._add(cpd, cpd.parents, cpd.table, firsts)
             for term in rewards.terms:
                 key, table = (term, action % len(term.table)), term.of(action)[:, None]
-                later = [slot for slot in term.slots if slot >= n]
-                weighed = self.space.count(later) > BRANCHES
-                paid.append(self._add(key, term.slots, table, firsts, weighed=int(weighed)))
+                paid.append(self._add(key, term.slots, table, firsts, weighed=int(wide[term])))
             going.append([])
             for end in rewards.ends:
                 later = [slot for slot in end.slots if slot >= n]
@@ -134,7 +135,7 @@ class Lookahead:
 
         There is one per column, unless `weighed` asks for that many from `_weighed`.
         """
-        now = [slot for slot in slots if slot < len(self.space)]
+        now = slots[: bisect_left(slots, self._variables)]
         later = slots[len(now) :]
         peers = [firsts[slot] for slot in later]
         key = (key, weighed, *peers)

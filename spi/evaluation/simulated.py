@@ -27,7 +27,9 @@ def doubted(
     features: Floats, q: Floats, baseline: Floats, shift: Floats, log_spread: Floats
 ) -> tuple[Floats, Floats]:
     """The mean and spread (state, action) of the advantages, given a fit of their errors."""
-    return advantages(q + features.T @ shift, baseline), np.exp(features.T @ log_spread)
+    fitted = features.T @ np.hstack([shift, log_spread], dtype=features.dtype)
+    shifts, log_spreads = np.hsplit(fitted.astype(float), 2)
+    return advantages(q + shifts, baseline), np.exp(log_spreads)
 
 
 class SimulatedEvaluator(ModelEvaluator):

@@ -135,3 +135,15 @@ def test_a_constant_added_to_every_reward_moves_only_the_level():
         found.append((learner.drivers(), drawn - offset))
     assert found[0][0] == found[1][0] != []
     assert found[1][1] == pytest.approx(found[0][1], abs=1e-6)
+
+
+@pytest.mark.parametrize("scopes", [((), (2,), (0, 1)), ((), (0, 1), (1, 2), (0,)), ((),)])
+def test_a_fit_is_the_same_when_it_borrows_from_a_near_one(scopes):
+    rng = np.random.default_rng(0)
+    codes = rng.integers([2, 3, 4], size=(60, 3))
+    sample = Sample.of(codes, (2, 3, 4), codes.sum(axis=1) + rng.normal(size=60))
+    alone, borrowing = (
+        Fit(sample, scopes, 0.1, near) for near in (None, Fit(sample, ((), (0,), (0, 1), (2,))))
+    )
+    assert borrowing.evidence == pytest.approx(alone.evidence)
+    assert np.hstack(borrowing.tables()) == pytest.approx(np.hstack(alone.tables()))

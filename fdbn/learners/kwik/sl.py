@@ -44,6 +44,10 @@ from fdbn.state_index import distinct
 
 # The most look-ups (state, table) for which every state is tested by itself.
 PLACES = 2**24
+# How many states are tested together. A power of two would collide in the cache.
+LANES = 192
+# Chances are screened in 16 bits, as this many steps. One more marks a row with too few data.
+STEPS = 2**15 - 2
 
 
 class SL(CandidateSearch):
@@ -82,7 +86,15 @@ class SL(CandidateSearch):
         self._places = None
         if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
             states = states_over(space, tuple(range(n)))
-            self._places = rows_in(self._layout, np.arange(len(self._sets)), states).T.copy()
+            rows = rows_in(self._layout, np.arange(len(self._sets)), states)
+            rows = np.pad(rows, ((0, 0), (0, -len(states) % LANES))).view(np.uint32)
+            self._places = rows.reshape(len(rows), -1, LANES).swapaxes(0, 1).copy()
+            # For each table, those that have one parent more. The rest of its row is MISSING.
+            self._wider = np.full((len(self._sets), n - size), MISSING)
+            for k, parents in enumerate(self._sets):
+                more = (places.get(tuple(sorted({*parents, x}))) for x in range(n))
+                wider = [table for table in more if table not in (None, k)]
+                self._wider[k, : len(wider)] = wider
         if self.accuracy is not None:
             # One share each for sampling, for the unions' spread, and for settling on a candidate.
             self.tolerance = self.accuracy / (3 * n)
@@ -123,7 +135,14 @@ class SL(CandidateSearch):
         states = states_over(self.space, scope)
         rules = float(self.min_count), self.tolerance
         table, behind, doubt, failures = _test(
-            self._layout, counts, self._unions, order, self._places, *rules
+            self._layout,
+            counts,
+            self._unions,
+            order,
+            self._places,
+            self._wider,
+            len(states),
+            *rules,
         )
         playing = order[failures[order] == failures.min()].tolist()
         sets = tuple(map(self.candidates.__getitem__, playing))
@@ -145,51 +164,47 @@ def _test(
     unions: Ints,
     order: Ints,
     places: Ints,
+    wider: Ints,
+    states: int,
     min_count: float,
     tolerance: float,
 ) -> tuple[Floats, Ints, Ints, Ints]:
     """The table, counts and doubt at each state, and how often each candidate disagrees.
 
-    `places` (state, table) holds rows. The best-scoring candidate that passes answers, with its
-    union that has the most data. The counts are of its, or else the best one's, poorest union.
+    `places` (block of states, table, lane) holds rows. The best-scoring candidate that passes
+    answers, with its union that has the most data. The counts are of its, or else the best one's,
+    poorest union.
     """
     chances, totals = normalise(counts)
     best, values = order[0], counts.shape[1]
     first, last = layout.offsets[best], layout.offsets[best + 1]
     fallback = np.empty((last - first, values))
     back_off(counts[first:last], layout.sizes[best, : layout.widths[best]], fallback)
-    table = np.empty((len(places), values))
-    behind = np.empty((len(places), values), dtype=np.int64)
-    doubt = np.full(len(places), FEW_DATA, dtype=np.int8)
+    table = np.empty((states, values))
+    behind = np.empty((states, values), dtype=np.int64)
+    doubt = np.full(states, FEW_DATA, dtype=np.int8)
     failures = np.zeros(len(order), dtype=np.int64)
     rows = np.empty(unions.shape[1], dtype=np.int64)
-    # Candidates share unions, so each state's facts about them are gathered once.
-    poor, firsts = np.empty(places.shape[1], dtype=np.bool_), np.empty(places.shape[1])
-    for at in range(len(places)):
+    firsts = np.empty(len(totals), np.int16)
+    for row in range(len(totals)):
+        firsts[row] = int(chances[row, 0] * STEPS) if totals[row] >= min_count else STEPS + 1
+    low = np.empty((places.shape[1], LANES), np.int16)
+    high = np.empty_like(low)
+    for at in range(states):
+        block, lane = places[at // LANES], at % LANES
+        if lane == 0:
+            _extremes(firsts, block, wider, len(order), low, high)
         answer = source = MISSING
-        for k in range(len(poor)):
-            poor[k], firsts[k] = totals[places[at, k]] < min_count, chances[places[at, k], 0]
-        any_poor = poor.any()
         for candidate in order:
-            enough = True
-            for place in range(len(rows) if any_poor else 0):
-                if poor[unions[candidate, place]]:
-                    enough = False
-                    break
-            if not enough:
+            if high[candidate, lane] > STEPS:
                 continue
-            # The first value's spread shows most disagreements early, and with two values all.
-            passes, low, high = True, 1.0, 0.0
-            for place in range(len(rows)):
-                chance = firsts[unions[candidate, place]]
-                low, high = min(low, chance), max(high, chance)
-                if 2 * (high - low) > tolerance + ROUNDING:
-                    passes = False
-                    break
-            if passes and (values > 2 or doubt[at] != KNOWN):
+            # The first value's spread shows most disagreements, and with two values all.
+            excess = high[candidate, lane] - low[candidate, lane] - tolerance / 2 * STEPS
+            passes, sure = excess < 2, values <= 2 and excess < -2
+            if passes and (not sure or doubt[at] != KNOWN):
                 for place in range(len(rows)):
-                    rows[place] = places[at, unions[candidate, place]]
-                passes = agree(chances, rows, tolerance)
+                    rows[place] = block[unions[candidate, place], lane]
+                passes = sure or agree(chances, rows, tolerance)
             if not passes:
                 failures[candidate] += 1
                 if doubt[at] != KNOWN:
@@ -201,12 +216,38 @@ def _test(
                     answer = row if totals[row] > totals[answer] else answer
                     source = row if totals[row] < totals[source] else source
         if source == MISSING:
-            source = places[at, best]
+            source = int(block[best, lane])
             for place in range(len(rows)):
-                row = places[at, unions[best, place]]
+                row = int(block[unions[best, place], lane])
                 source = row if totals[row] < totals[source] else source
-        own = places[at, best] - first
+        own = int(block[best, lane]) - first
         for value in range(values):
             behind[at, value] = counts[source, value]
             table[at, value] = fallback[own, value] if answer == MISSING else chances[answer, value]
     return table, behind, doubt, failures
+
+
+@kernel
+def _extremes(
+    firsts: Ints, block: Ints, wider: Ints, candidates: int, low: Ints, high: Ints
+) -> None:
+    """The least and most (table, lane) of `firsts` among each candidate's unions.
+
+    Candidates share unions, so the extremes are handed down from wider tables to narrower ones.
+    """
+    # Gathering them in arrays of their own lets the loops be vectorised.
+    least, most = np.empty(block.shape[1], np.int16), np.empty(block.shape[1], np.int16)
+    for k in range(len(block) - 1, -1, -1):
+        for lane in range(len(least)):
+            least[lane] = most[lane] = firsts[block[np.uint64(k), lane]]
+        for lane in range(len(least) if k < candidates else 0):
+            least[lane], most[lane] = STEPS, 0
+        for place in range(wider.shape[1]):
+            if wider[k, place] == MISSING:
+                break
+            table = np.uint64(wider[k, place])
+            for lane in range(len(least)):
+                least[lane] = min(least[lane], low[table, lane])
+                most[lane] = max(most[lane], high[table, lane])
+        for lane in range(len(least)):
+            low[np.uint64(k), lane], high[np.uint64(k), lane] = least[lane], most[lane]

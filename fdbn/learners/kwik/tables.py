@@ -78,8 +78,10 @@ def add_to_all(layout: Layout, counts: Ints, states: Ints, seen: Ints) -> None:
         for k in range(len(rows)):
             for at in range(rows.shape[1]):
                 if rows[k, at] != MISSING:
+                    # Unsigned indices let this loop be vectorised.
+                    row, state = np.uint64(rows[k, at]), np.uint64(first + at)
                     for column in range(seen.shape[1]):
-                        counts[rows[k, at], column] += seen[first + at, column]
+                        counts[row, column] += seen[state, column]
 
 
 @kernel

@@ -8,6 +8,7 @@ seen a combination. The design has one 1 per row and table, so everything is spa
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 from scipy import sparse
@@ -69,24 +70,44 @@ class Sample:
         return cells
 
 
+def _ones_at(cells: Ints, width: int) -> sparse.csr_array:
+    """A matrix (row, cell) with a 1 at each row's `cells` (table, row)."""
+    starts = len(cells) * np.arange(cells.shape[1] + 1)
+    return sparse.csr_array((np.ones(cells.size), cells.T.ravel(), starts), (cells.shape[1], width))
+
+
 class Fit:
     """The posterior of the tables over `scopes`, and the `evidence` (log likelihood) for them.
 
-    `ratio` is a first guess at σ²/τ², which is then fitted to the residuals.
+    `ratio` is a first guess at σ²/τ², which is then fitted to the residuals. A `near` fit to the
+    same sample spares counting again the leading scopes that it has too.
     """
 
-    def __init__(self, sample: Sample, scopes: tuple[Scope, ...], ratio: float = 0.1) -> None:
+    def __init__(
+        self,
+        sample: Sample,
+        scopes: tuple[Scope, ...],
+        ratio: float = 0.1,
+        near: "Fit | None" = None,
+    ) -> None:
         self.sample, self.scopes = sample, scopes
         self._ends = np.cumsum([sample.size(scope) for scope in scopes])
-        cells = np.stack([sample.cells(scope) for scope in scopes], axis=1)
-        cells[:, 1:] += self._ends[:-1]
-        self._design = sparse.csr_array(
-            (np.ones(cells.size), cells.ravel(), np.arange(0, cells.size + 1, len(scopes))),
-            shape=(len(cells), self._ends[-1]),
-        )
-        weighted = (self._design * sample.count[:, None]).T.tocsr()
-        self._gram = (weighted @ self._design).tocsc()
-        self._moment = weighted @ (sample.mean - sample.centre)
+        cells = np.array([sample.cells(scope) for scope in scopes])
+        cells[1:] += self._ends[:-1, None]
+        self._design = _ones_at(cells, self._ends[-1])
+        known = list(takewhile(near.scopes.__contains__, scopes)) if near else []
+        fresh = _ones_at(cells[len(known) :], self._ends[-1]) * sample.count[:, None]
+        self._gram = fresh.T.tocsr() @ self._design
+        if near and known:
+            spans = dict(
+                zip(near.scopes, np.split(np.arange(near._ends[-1]), near._ends[:-1]), strict=True)
+            )
+            old = np.concatenate([spans[scope] for scope in known])
+            new = self._gram[len(old) :]
+            top = sparse.hstack([near._gram[old][:, old], new[:, : len(old)].T])
+            self._gram = sparse.vstack([top, new])
+        self._gram = self._gram.tocsc()
+        self._moment = (sample.count * (sample.mean - sample.centre)) @ self._design
         for _ in range(6):
             self._solve(ratio)
             # At the optimum σ² is the penalised squared error per row.

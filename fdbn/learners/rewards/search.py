@@ -16,6 +16,7 @@ MAX_TABLES = 200
 MAX_ROUNDS = 30
 # Row visits that one sweep over larger scopes may cost.
 SWEEP_BUDGET = 2e8
+REUSE_FROM = 10**5
 # A new table's variance as a share of the noise's. Each is tried.
 SHARES = (1e-2, 1e-1, 1.0, 1e1, 1e2, 1e3)
 
@@ -114,7 +115,7 @@ class TableSearch:
             for batch in (self._apart(ranked, gains), *([scope] for scope in ranked[:3])):
                 grown = (*fit.scopes, *batch)
                 if batch and len(grown) <= MAX_TABLES and self.allowed(grown):
-                    trial = Fit(self.sample, grown, fit.ratio)
+                    trial = Fit(self.sample, grown, fit.ratio, self._near(fit))
                     if self.score(trial) > self.score(fit):
                         return trial
         return None
@@ -172,6 +173,10 @@ class TableSearch:
                     queue += [coarser] * (coarser in fit.scopes)
         return fit
 
+    def _near(self, fit: Fit) -> Fit | None:
+        """Cutting and joining sparse matrices only pays where counting afresh is slow."""
+        return fit if len(self.sample.codes) * len(fit.scopes) ** 2 > REUSE_FROM else None
+
     def _better(self, fit: Fit, scopes: list[Scope]) -> Fit:
-        trial = Fit(self.sample, tuple(scopes), fit.ratio)
+        trial = Fit(self.sample, tuple(scopes), fit.ratio, self._near(fit))
         return trial if self.score(trial) > self.score(fit) else fit

@@ -12,6 +12,7 @@ from fdbn.cpd import CPD
 from fdbn.errors import InputError
 from fdbn.mdp import MDP
 from fdbn.model import Model
+from fdbn.policy import TablePolicy
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
 from spi.agents import AGENTS, thompson
@@ -114,7 +115,7 @@ def test_exploratory_phases_repair_what_regular_ones_get_wrong(learner, seed):
     stuck = spi.explore(locked_door(), "lse-rmax", 1500, seed, regular_phases=None, **options)
     assert stuck.agent.model.parents("push", "door") == ()
     assert stuck.reward[-200:].mean() == 0
-    repaired = spi.explore(locked_door(), "lse-rmax", 1500, seed, **options)
+    repaired = spi.explore(locked_door(), "lse-rmax", 1500, seed, regular_phases=4, **options)
     assert repaired.agent.model.parents("push", "door") == ("key",)
     assert repaired.reward[-200:].mean() > 0.3
 
@@ -167,6 +168,16 @@ def test_regret_is_the_loss_against_the_optimal_values():
     run = spi.explore(locked_door(), Waits(), 5)
     assert run.regret == pytest.approx([0.01 * best] * 5)
     assert len(run.take(slice(2)).regret) == 2
+
+
+def test_default_lse_rmax_beats_the_papers_settings_and_random_play_on_sysadmin():
+    mdp = domains.make("sysadmin", machines=7)
+    played = mdp.simulate(20, 0, TablePolicy.uniform(mdp.space, mdp.actions), 1000).reward.mean()
+    ours, papers = (
+        spi.explore(mdp, "lse-rmax", 1000, **options).reward.mean()
+        for options in ({}, {"regular_phases": None})
+    )
+    assert ours > 1.2 * max(played, papers)
 
 
 def test_thompson_beats_factored_rmax_without_its_structure():
