@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import digamma
 
 from fdbn.common.arrays import Floats, Ints
 
@@ -99,8 +98,8 @@ class ArcPrior:
             prior = ArcPrior(
                 (arcs[~own].sum() + 1) / ((~own).sum() + 1 / self.other),
                 (arcs[own].sum() + 1) / (own.sum() + 1 / self.own),
-                _vouched(self.shapes + counts.sum(axis=1)),
-                _vouched(self.sizes + counts.sum(axis=0)),
+                self.shapes + counts.sum(axis=1),
+                self.sizes + counts.sum(axis=0),
             )
         return prior
 
@@ -137,11 +136,6 @@ class ArcPrior:
     def _log_odds(self, own: np.ndarray) -> Floats:
         chance = np.where(own, self.own, self.other)
         return np.log(chance / (1 - chance))
-
-
-def _vouched(counts: Floats) -> Floats:
-    """Variational weights, about half a count less: no arc can vouch for its own pattern."""
-    return np.exp(digamma(counts + 1e-9))
 
 
 def _log_sum(logs: Floats) -> Floats:
