@@ -125,8 +125,8 @@ def _remembering(residuals: Residuals, log: Log, rows: Ints) -> list[Link]:
     usable = np.flatnonzero(log.follows[rows])
     if not len(usable):
         return []
-    now, _ = _described(log.take(rows[usable]), bins=True)
-    past, source = _described(log.take(rows[usable] - 1), bins=False)
+    now, _ = _described(log.take(rows[usable]))
+    past, source = _described(log.take(rows[usable] - 1))
     gram = (now.T @ now).astype(float) + RIDGE * len(now) * np.eye(now.shape[1])
     past -= now @ np.linalg.solve(gram, now.T @ past).astype(np.float32)
     others = np.concatenate([past, now], axis=1)
@@ -167,31 +167,24 @@ def _misfit(residuals: Residuals, x: int, episode: Ints, place: Ints) -> float:
     return float(errors[rows] @ others / (others @ others + 1e-30))
 
 
-def _described(log: Log, bins: bool) -> tuple[Floats, Ints]:
+def _described(log: Log) -> tuple[Floats, Ints]:
     """Centred features (row, feature) of states and actions, and the variable behind each.
 
-    A raw number has smooth ones and, with `bins`, its bin and its place in that.
+    A raw number has smooth ones: the last bin would tell where in this bin it now is.
     """
     parts = []
     for x, (codes, size) in enumerate(zip(log.state.T, log.space.sizes, strict=True)):
         part, seen = features(codes, size).astype(np.float32)[codes], codes != MISSING
         if x in log.raw:
-            raw, known = np.where(seen, log.raw[x], 0), np.maximum(codes, 0)
-            means = np.bincount(known, raw) / np.maximum(np.bincount(known, seen), 1)
-            line = _standardised(raw - raw.sum() / max(seen.sum(), 1), seen)
-            within = [part, _standardised(raw - means[known], seen)] * bins
-            part = np.column_stack([line, np.abs(line), *within])
+            line = np.where(seen, log.raw[x] - log.raw[x][seen].sum() / max(seen.sum(), 1), 0)
+            line = (line / (2 * line.std() or 1)).clip(-3, 3)
+            part = np.column_stack([line, np.abs(line)])
         parts.append((part - part[seen].sum(axis=0) / max(seen.sum(), 1)) * seen[:, None])
     action = log.action
     taken = action[:, None] == np.argsort(-np.bincount(action), kind="stable")[:ACTIONS]
     parts.append(taken - taken.mean(axis=0))
     source = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     return np.concatenate(parts, axis=1, dtype=np.float32), source
-
-
-def _standardised(deviations: Floats, seen: Bools) -> Floats:
-    """With about a coin's spread, and no outlier."""
-    return (deviations / (2 * (deviations * seen).std() or 1)).clip(-3, 3)
 
 
 def _tests(

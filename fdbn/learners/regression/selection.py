@@ -52,15 +52,8 @@ class Selection:
         if rng is not None:
             values, vectors = np.linalg.eigh(self.covariance)
             draws = vectors * np.sqrt(values.clip(0)) @ rng.normal(size=(len(values), DRAWS))
-        term, contrast = np.divmod(self.chosen, design.contrasts.shape[1])
-        terms, place = np.unique(term, return_inverse=True)
-        tables = np.zeros((len(terms), design.actions, 1 + draws.shape[1]))
-        parts = (
-            np.column_stack([self.weights if weights is None else weights, draws])[:, None]
-            * design.contrasts.T[contrast, :, None]
-        )
-        np.add.at(tables, place, parts)
-        return Surface(design.terms[terms], tables[..., 0], tables[..., 1:])
+        weights = self.weights if weights is None else weights
+        return Surface.of(design.terms, design.contrasts, self.chosen, weights, draws)
 
     def fitted(self) -> Floats:
         """The fit (row,) at the design's own rows."""

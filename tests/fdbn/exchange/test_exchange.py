@@ -351,6 +351,15 @@ def test_an_influence_diagram_round_trips_with_its_rewards(tmp_path, form, actio
     assert found == given
 
 
+def test_a_result_folder_exports_with_its_rewards(tmp_path):
+    world = domains.make("sysadmin", machines=3)
+    spi.improve(world.simulate(30, 0), world.baseline, world.rewards).save(tmp_path / "result")
+    assert main(["export", str(tmp_path / "result"), "--decision", "--out", str(tmp_path)]) == 0
+    ours = spi.solve(fdbn.load(tmp_path / "result"), world.rewards, horizon=1)
+    back = fdbn.import_networks(tmp_path / "decision.bifxml")
+    np.testing.assert_allclose(spi.solve(back, horizon=1).q, ours.q)
+
+
 MACHINE = np.array([[[0.9, 0.1], [0.2, 0.8]], [[0.6, 0.4], [0.7, 0.3]]])
 
 

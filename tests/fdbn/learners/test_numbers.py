@@ -133,6 +133,13 @@ def test_a_wrong_noise_model_adds_no_arc(kind):
     assert wrong == 0
 
 
+def test_noise_that_grows_with_a_parent_makes_no_arcs_of_its_correlates():
+    for seed in range(16):
+        table, _ = columns(1500, "abcdef", seed, 0.8)
+        table["next_a"] = table["a"] + table["next_a"] * (0.1 + table["a"].abs())
+        assert fdbn.learn(table).parents("go", "a") == ("a",)
+
+
 def test_labels_and_numbers_depend_on_each_other():
     table, rng = columns(4000, "abcdef", correlation=0.8)
     table["kind"] = rng.choice(["p", "q", "r"], 4000)
