@@ -7,7 +7,7 @@ from nbclient import NotebookClient
 EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 
 
-@pytest.mark.parametrize("name", ["log-to-decision", "inspect-and-export"])
+@pytest.mark.parametrize("name", [path.stem for path in sorted(EXAMPLES.glob("*.ipynb"))])
 def test_a_notebook_runs_and_shows_our_displays(name, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(EXAMPLES / f"{name}.ipynb", as_version=4)

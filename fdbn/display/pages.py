@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD, Doubt
 from fdbn.display.markup import choices, environment, overview
 from fdbn.display.tables import excerpt, interval
@@ -11,7 +12,8 @@ from fdbn.errors import InputError
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.networks import from_networks
-from fdbn.policy import Policy, TablePolicy
+from fdbn.policy import Policy, SituatedPolicy, TablePolicy
+from fdbn.situations import Situations
 from fdbn.space import CODE, MISSING
 
 if TYPE_CHECKING:
@@ -104,23 +106,54 @@ def cpd_html(model: Model, action: int, variable: int) -> str:
 
 
 def policy_html(policy: Policy) -> str:
-    space = policy.space
+    """A table's first rows, or any other policy's answers at random states and steps."""
     if isinstance(policy, TablePolicy):
-        scope, total = policy.scope, len(policy.keys)
-        keys, chances = policy.keys[:LISTED_ROWS], policy.chances[:LISTED_ROWS]
+        total, chances = len(policy.keys), policy.chances[:LISTED_ROWS]
+        variables = [policy.space.variables[x] for x in policy.scope]
+        columns = [
+            (v.name, [v.labels[code] for code in codes])
+            for v, codes in zip(variables, policy.keys[:LISTED_ROWS].T, strict=True)
+        ]
     else:
-        scope, total = tuple(range(len(space))), None
-        drawn = np.random.default_rng(0).integers(space.sizes, size=(LISTED_ROWS, len(space)))
-        keys = np.unique(drawn, axis=0).astype(CODE)
-        keys = keys[policy.covers(keys)]
-        chances = policy(keys)
-    variables = [space.variables[x] for x in scope]
+        total, (columns, chances) = None, _examples(policy)
+    frame = policy.frame(chances)
     rows = [
-        ([v.labels[c] for v, c in zip(variables, key, strict=True)], p, choices(policy.actions, p))
-        for key, p in zip(keys, chances, strict=True)
+        ([cells[k] for _, cells in columns], p, choices(list(frame), p))
+        for k, p in enumerate(frame.to_numpy())
     ]
-    wide = len(policy.actions) > CPD_COLUMNS
-    return _render("policy", policy=policy, variables=variables, rows=rows, total=total, wide=wide)
+    return _render(
+        "policy",
+        policy=policy,
+        names=[name for name, _ in columns],
+        actions=list(frame),
+        rows=rows,
+        total=total,
+        wide=len(policy.actions) > CPD_COLUMNS,
+    )
+
+
+def _examples(policy: Policy) -> tuple[list[tuple[str, list[str]]], Floats]:
+    """The columns that `policy` looks at, in some random situations, and its answers there."""
+    space, clock, scope = policy.space, policy.clock, policy.depends_on()
+    steps = (getattr(policy, "horizon", None) or LISTED_ROWS) if clock else 1
+    sizes = [steps, *(size if x in scope else 1 for x, size in enumerate(space.sizes))]
+    drawn = np.unique(
+        np.random.default_rng(0).integers(sizes, size=(LISTED_ROWS, len(sizes))), axis=0
+    )
+    drawn = drawn[policy.covers(drawn[:, 1:].astype(CODE))]
+    shown = Situations.of(space, drawn[:, 1:].astype(CODE), drawn[:, 0])
+    columns = (
+        [(clock.name, [f"{clock.first + t * clock.stride:.15g}" for t in shown.time])]
+        if clock
+        else []
+    )
+    for x in scope:
+        variable = space.variables[x]
+        if variable.edges is not None and isinstance(policy, SituatedPolicy):
+            columns.append((variable.name, [f"{value:.10g}" for value in shown.values[:, x]]))
+        else:
+            columns.append((variable.name, [variable.labels[code] for code in shown.codes[:, x]]))
+    return columns, policy.at(shown)
 
 
 def rules_html(rules: Policy) -> str:

@@ -18,7 +18,7 @@ from fdbn.common.drafts import recover
 from fdbn.common.files import replacing
 from fdbn.errors import InputError
 
-VERSION = 1
+VERSION = 2
 UNPACKED_BYTES = 2**32
 HEADER = "fdbn.json"
 HEADER_BYTES = 2**28

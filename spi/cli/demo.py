@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-EPISODES = 30
-
 
 def demo(*, out: Path | None = None, seed: int = 0) -> None:
     """Improve a policy on a built-in example.
@@ -18,23 +16,25 @@ def demo(*, out: Path | None = None, seed: int = 0) -> None:
     import domains
     import spi
     from fdbn.common.settings import whole
-    from spi.cli.worlds import comparison
-    from spi.results.folder import check_out
+    from spi.results.folder import check_out, written
 
     whole("seed", seed, least=0)
     if out is not None:
         check_out(out)
-    world = domains.make("stock-trading")
-    log = world.simulate(EPISODES, seed)
+    world = domains.make("wear")
+    log = world.simulate(seed=seed)
     print(
-        f"A trader buys and sells three sectors of two stocks each. The log holds {len(log):,} of\n"
-        f"the trader's decisions, in {EPISODES} episodes. Can we do better?\n",
+        "A crew reads five sensors, and lets a machine run or services it. Failures are dear.\n"
+        f"The log holds {len(log):,} decisions on {log.episodes} machines. Can we do better?\n",
         flush=True,
     )
-    result = spi.improve(log, baseline=world.baseline, rewards=world.rewards, seed=seed)
-    print(f"{result!r}\n\nThis market is simulated, so the answer can be checked. True values:")
-    print(comparison(world, result.policy or world.baseline, 0.99))
+    result = spi.improve(log, seed=seed)
+    print(f"{result!r}\n\nThese machines are simulated, so the answer can be checked. True gains:")
+    policies = {"rules": result.rules, "full policy": result.policy, "best known": world.best}
+    for name, policy in policies.items():
+        if policy:
+            print(f"{name:<16}{world.gain(policy).mean:+.1f}")
     if out is not None:
         result.save(out)
-        print(f"\nWritten to {out}. Open {out / 'report.html'} for the details.")
+        print(f"\n{written(out)}")
     print("\nOn your own log: fdbn improve LOG.csv --out result")

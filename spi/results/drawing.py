@@ -35,7 +35,7 @@ class Scale:
         steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
         step = steps[steps >= least][0]
         values = step * np.arange(np.ceil(self.low / step), self.high / step) + 0
-        digits = 10 if step < 10_000 and values.max() < 1e7 else 4
+        digits = 12 if step < 100_000 else 6
         return [(self(value), f"{value:.{digits}g}".replace("-", "−")) for value in values]
 
 

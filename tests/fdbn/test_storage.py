@@ -94,12 +94,12 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
     np.savez(tmp_path / "arrays.npz", a=[1])
     archive.write_archive(tmp_path / "agent", "agent", {}, {})
     with zipfile.ZipFile(tmp_path / "newer", "w") as zipped:
-        zipped.writestr(archive.HEADER, json.dumps({"kind": "model", "version": 2}))
+        zipped.writestr(archive.HEADER, json.dumps({"kind": "model", "version": 3}))
     messages = {
         "log.csv": "not a model",
         "arrays.npz": "not a model",
         "agent": "holds a saved agent",
-        "newer": "version 2.*Upgrade",
+        "newer": "version 3.*Upgrade",
         "absent": "No such file",
     }
     for name, message in messages.items():

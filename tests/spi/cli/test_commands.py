@@ -84,8 +84,10 @@ def test_learn_and_show(fdbn):
 
 
 def test_the_demo_improves_on_its_baseline(fdbn):
-    (line,) = (line for line in fdbn("demo").splitlines() if line.startswith("gap closed"))
-    assert figures(line)["gap closed"] > 0.9
+    answer, true = fdbn("demo").split("True gains:\n")
+    gains = figures(true.split("\n\n")[0])
+    assert "if vibration" in answer
+    assert min(gains["rules"], gains["full policy"]) > 0.8 * gains["best known"] > 0
 
 
 @pytest.mark.parametrize(
