@@ -31,6 +31,8 @@ from spi.constraints import Constraint, Support
 from spi.objective import Objective
 from spi.restrictions import Guarded, Limits
 
+# Up to this many labelled variables, fitted Q too heeds the scan for avoided conditions.
+SCANNED = 16
 MAX_STARTS = 20_000
 SAMPLE_STATES = 5_000
 # Up to this many states, a baseline is checked for rows that it lacks.
@@ -127,7 +129,7 @@ class Beliefs:
             return Support.of(
                 self.given, chances[: sample.real], sample.action[: sample.real]
             ), chances
-        avoided = None if self.numeric else self.support
+        avoided = None if self.numeric or len(log.space) > SCANNED else self.support
         return Practice.of(log.space, log.actions, sample, self.expansion, avoided)
 
     @cached_property
@@ -137,8 +139,8 @@ class Beliefs:
 
     @property
     def baseline(self) -> Policy:
-        """The given baseline, or else an estimate of it."""
-        return self.given or (self.practice[0] if self.numeric else self.support).baseline
+        """The given baseline, or else an estimate of it by labels, for the networks."""
+        return self.given or self.support.baseline
 
     @cached_property
     def logged(self) -> LoggedBehaviour | None:
@@ -159,8 +161,23 @@ class Beliefs:
         """Whether the networks saw all that the log holds, and passed their tests."""
         if self.numeric or not all(finding["handled"] for finding in self.findings):
             return False
+        if self.tables is None and self._crowded():
+            return False
         return not (
             self.objective.timed and any(self.log.clock.name in s for s in self.reward_causes)
+        )
+
+    def _crowded(self) -> bool:
+        """Whether episodes differ in a way that would pass for the effect of their actions."""
+        sample = self.sample
+        slots = np.hstack(
+            [sample.situations.codes[: len(sample)], sample.situations.codes[sample.after]]
+        )
+        paid = self.rewards.mean().paid(self.log.space, slots.clip(0), sample.action)
+        surprise = np.nan_to_num(sample.reward + sample.offset - paid) * (sample.going > 0)
+        return (
+            surprise.std() > 0.05 * np.nanstd(sample.reward)
+            and sample.crowding(surprise * sample.leaning) > 1
         )
 
     @cached_property

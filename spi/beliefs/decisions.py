@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints, sums
 from fdbn.log import Log
 from fdbn.rewards import Rewards
 from fdbn.situations import Situations
@@ -105,6 +105,25 @@ class Decisions:
         known = ~np.isnan(self.reward) & (self.weight > 0)
         mean = np.average(self.reward[known], weights=self.weight[known]) if known.any() else 0
         return float((mean + self.offset) * self.weight.sum())
+
+    def crowding(self, scores: Floats) -> float:
+        """How many times the variance of a sum of `scores` (decision,) grows within clusters.
+
+        The excess that chance could give is not counted.
+        """
+        totals = sums(self.cluster, scores - scores.mean()) ** 2
+        ratio = totals.sum() / max(len(scores) * scores.var(), 1e-300)
+        return (
+            float(ratio)
+            if ratio > 1.25 + 4 * totals.std() / max(totals.sum(), 1e-300) * len(totals) ** 0.5
+            else 1.0
+        )
+
+    @cached_property
+    def leaning(self) -> Floats:
+        """Whether each decision took the commonest action, less how often that is."""
+        usual = self.action == np.bincount(self.action).argmax()
+        return usual - usual.mean()
 
     def apart(self) -> tuple["Decisions", Ints]:
         """The same with a row of its own for each next state, and the rows that all came from."""

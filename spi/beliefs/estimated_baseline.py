@@ -28,6 +28,8 @@ USES_PER_NAT = 30
 CONFINED = 0.5
 CONDITION_CELLS = 2**16
 SCAN_BUDGET = 1e9
+# Trying a condition costs as much as counting this many more rows.
+OVERHEAD = 50_000
 FIT_ROWS = 100_000
 PAIRS = 100
 PAIR_RIDGE = 4
@@ -122,7 +124,7 @@ def _suspicion(log: Log) -> tuple[Term, ...]:
             if strongest[scope] > 0:
                 terms.append(Term(scope, np.maximum(odds, 0)))
         # When not every larger condition can be tried, the most suspect ones are extended.
-        affordable = int(SCAN_BUDGET / (len(columns) * len(space) * (size + 1))) + 1
+        affordable = int(SCAN_BUDGET / ((len(columns) + OVERHEAD) * len(space) * (size + 1))) + 1
         scopes = sorted(strongest, key=lambda s: -strongest[s])[:affordable]
     return tuple(terms)
 

@@ -7,11 +7,13 @@ all steps, and corrected by whatever its own rows show to be different.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.learners.regression import Design, Selection, Surface, regress, select, with_pairs
+from fdbn.learners.regression.expansion import rows_of
 from fdbn.policy import completed
 from spi.evaluation.outcomes import Outcomes
 
@@ -19,6 +21,7 @@ from spi.evaluation.outcomes import Outcomes
 Choice = Callable[[int, Surface], Floats]
 
 ROUNDS, PAIRING_ROUNDS = 5, (1, 3)
+STRETCH = 4
 # Further than this from a deadline, the choices no longer change.
 STAGES = 40
 PAIRING_STAGES = (0, 1, 3, 7, 15)
@@ -39,11 +42,19 @@ class Values:
     surfaces: list[Surface]
 
 
-def fixed_point(matrix: Floats, start: Floats, most: float) -> Floats:
-    """The x with x = start + matrix·x. An estimate that would grow faster than `most` is damped."""
-    radius = np.abs(np.linalg.eigvals(matrix)).max()
+def fixed_point(
+    usual: Floats, change: Floats, start: Floats, discount: float, most: float
+) -> Floats:
+    """The x with x = start + (usual + change)·x, where `usual` is the step of today's practice.
+
+    A projection can make a stable process seem to explode where the data are thin. So the policy's
+    `change` is damped until it stretches nothing more than `most` times as far as `usual` does.
+    """
+    usual = usual * min(1, discount / max(np.abs(np.linalg.eigvals(usual)).max(), 1e-300))
+    solved = np.linalg.solve(np.eye(len(start)) - usual, np.column_stack([start, change]))
+    growth, limit = np.linalg.eigvals(solved[:, 1:]).real.max(), 1 - 1 / most
     return np.linalg.solve(
-        np.eye(len(start)) - matrix * (most / radius if radius > most else 1), start
+        np.eye(len(start)) - solved[:, 1:] * limit / max(growth, limit), solved[:, 0]
     )
 
 
@@ -54,7 +65,7 @@ class ValueFit:
         self.outcomes, self.sample, self.held, self.rng = outcomes, outcomes.sample, held, rng
         self.rows = np.flatnonzero((~held & ~np.isnan(self.sample.reward))[: self.sample.real])
         self.paid = regress(
-            outcomes.design(self.rows), self.sample.reward[self.rows], outcomes.kept
+            outcomes.design(self.rows, outcomes.worth), self.sample.reward[self.rows], outcomes.kept
         )
         self._found: list[Selection] = []
         self._own: dict[int, Design] = {}
@@ -94,17 +105,26 @@ class ValueFit:
         outcomes, design, after = self.outcomes, found.design, self.sample.after[self.rows]
         kinds = np.eye(design.actions)
         now = design.columns(found.chosen, design.features, kinds[design.action])
-        mix = completed(chances, outcomes.done)[after] @ kinds[outcomes.kind]
-        later = (
-            design.columns(found.chosen, outcomes.features[after], mix)
-            * self.sample.going[self.rows, None]
+        steps = (
+            design.columns(found.chosen, self._following, mix[after] @ kinds[outcomes.kind])
+            for mix in (outcomes.done, completed(chances, outcomes.done) - outcomes.done)
         )
         prior = np.array([found.variances.get(g, 0) for g in design.groups]) @ design.members
-        gram = now.T @ now + np.diag(np.r_[1e-9, found.noise / prior[found.chosen[1:]]])
-        solved = np.linalg.solve(gram, np.column_stack([now.T @ reward, now.T @ later]))
-        return self._surface(
-            found, fixed_point(solved[:, 1:], solved[:, 0], outcomes.objective.factor)
+        ridge = np.r_[1e-9, found.noise / prior[found.chosen[1:]]]
+        inverse = (
+            np.linalg.inv(design.gram(found.chosen)[:, found.chosen] + np.diag(ridge))
+            * outcomes.worth
         )
+        onward = now.T * self.sample.going[self.rows]
+        usual, change = (inverse @ (onward @ step) for step in steps)
+        start = inverse @ (now.T @ reward)
+        return self._surface(
+            found, fixed_point(usual, change, start, outcomes.objective.factor, STRETCH)
+        )
+
+    @cached_property
+    def _following(self) -> Floats:
+        return rows_of(self.outcomes.features, self.sample.after[self.rows])
 
     def _backwards(self, choice: Choice, reward: Floats, horizon: int) -> Values:
         outcomes, sample, time = self.outcomes, self.sample, self.sample.situations.time

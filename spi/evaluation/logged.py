@@ -24,7 +24,7 @@ from spi.evaluation.outcomes import Outcomes
 from spi.evaluation.visit_ratio import visit_ratio
 
 # Each fold's policy has seen the others' noise, so their errors are not quite independent.
-WIDENING = 1.2
+WIDENING = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +168,9 @@ class LogEvaluator:
             moved = own[np.arange(n), sample.action] / outcomes.chance + deferred(own) - 1
             flow: tuple[Floats, Floats] = np.ones(n), sample.weight
             if sample.going.any():
-                terms = products(outcomes.features, fold.surfaces[-1].terms)
+                terms = products(
+                    outcomes.features, outcomes.expansion.smooth(fold.surfaces[-1].terms)
+                )
                 flow = visit_ratio(sample, outcomes.objective, terms, moved)
             found = errors(sample, sample.reward, outcomes.values(fold.chances, fold.q), fold.q)
             chances[fold.held], parts[:, fold.held] = (

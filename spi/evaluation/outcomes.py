@@ -1,9 +1,12 @@
 """The logged decisions as regression data, which all folds share."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.learners.regression import Design, Expansion, Group
+from fdbn.learners.regression import Design, Expansion, Group, select
+from fdbn.learners.regression.expansion import rows_of
 from fdbn.policy import completed
 from spi.beliefs.beliefs import Beliefs
 from spi.beliefs.history import history
@@ -46,10 +49,28 @@ class Outcomes:
         self.controls = range(len(state.curves), self.past.stop)
         self.kept = [Group((x,), "line", 0) for x in self.controls]
 
-    def design(self, rows: Ints) -> Design:
+    @cached_property
+    def worth(self) -> float:
+        """What a row counts for: below 1 if whole episodes differ, and keep to their actions."""
+        sample = self.sample
+        rows, scores = (
+            np.flatnonzero(~np.isnan(sample.reward[: sample.real])),
+            np.zeros(len(sample)),
+        )
+        found = select(self.design(rows, 1.0), sample.reward[rows], self.kept)
+        scores[rows] = sample.reward[rows] - found.fitted()
+        exact = scores.std() <= 0.05 * np.nanstd(sample.reward)
+        return 1.0 if exact else 1 / sample.crowding(scores * sample.leaning)
+
+    def design(self, rows: Ints, worth: float) -> Design:
         kinds = self.kind[self.sample.action[rows]], self.kind.max() + 1
         return Design(
-            self.expansion, self.features[rows], *kinds, plain=self.past, single=self.controls
+            self.expansion,
+            rows_of(self.features, rows),
+            *kinds,
+            np.full(len(rows), worth),
+            plain=self.past,
+            single=self.controls,
         )
 
     def values(self, chances: Floats, q: Floats) -> Floats:

@@ -16,8 +16,9 @@ from spi.beliefs.decisions import Decisions
 from spi.evaluation.action_values import fixed_point
 from spi.objective import Objective
 
-RIDGE = 3.0
-STEP_RIDGE = 30.0
+# As many rows say that ρ is 1: with no deadline, and at each step before one.
+RIDGE, STEP_RIDGE = 60.0, 30.0
+STRETCH = 5
 
 
 def visit_ratio(
@@ -28,23 +29,23 @@ def visit_ratio(
     penalty = np.diag(np.r_[1e-9, np.ones(now.shape[1] - 1)])
 
     def flow(now: Floats, later: Floats, moved: Floats, weight: Floats) -> tuple[Floats, Floats]:
-        """What each term of ρ − 1 sends on, and what ρ = 1 does."""
+        """What each term sends on under today's practice, and what the policy adds to that."""
         weighed = now * weight[:, None]
         onward = weighed.T @ later
         news = later - now @ np.linalg.solve(
-            weighed.T @ now + RIDGE * weight.mean() * penalty, onward
+            weighed.T @ now + 1e-3 * weight.mean() * penalty, onward
         )
         pushed = news.T @ (weighed * moved[:, None])
-        return onward.T + pushed, pushed[:, 0]
+        return onward.T, pushed
 
     if objective.horizon is None:
         # Rows in the same state are equally good evidence, however early or late they came.
-        visits = (now @ np.linalg.solve(now.T @ now + RIDGE * penalty, now.T @ sample.weight)).clip(
-            0
-        )
+        visits = (
+            now @ np.linalg.solve(now.T @ now + STEP_RIDGE * penalty, now.T @ sample.weight)
+        ).clip(0)
         gram = (now.T * visits) @ now + RIDGE * visits.mean() * penalty
-        matrix, start = (np.linalg.solve(gram, x) for x in flow(now, later, moved, visits))
-        return 1 + now @ fixed_point(matrix, start, objective.factor), visits
+        usual, change = (np.linalg.solve(gram, x) for x in flow(now, later, moved, visits))
+        return 1 + now @ fixed_point(usual, change, change[:, 0], objective.factor, STRETCH), visits
 
     ratio, arriving, time = (
         np.ones(len(sample)),
@@ -59,6 +60,6 @@ def visit_ratio(
             (here.T * weight) @ here + STEP_RIDGE * weight.mean() * penalty, arriving
         )
         ratio[rows] += here @ excess
-        matrix, start = flow(here, later[rows], moved[rows], weight)
-        arriving = start + matrix @ excess
+        usual, change = flow(here, later[rows], moved[rows], weight)
+        arriving = change[:, 0] + (usual + change) @ excess
     return ratio, sample.weight

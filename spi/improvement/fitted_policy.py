@@ -8,13 +8,13 @@ import numpy as np
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.progress import track
 from fdbn.learners.regression import Surface
-from fdbn.learners.regression.expansion import SHAPES
+from fdbn.learners.regression.expansion import SHAPES, rows_of
 from fdbn.log import Clock
 from fdbn.policy import Policy, SituatedPolicy
 from fdbn.situations import Situations
 from fdbn.space import Space
 from spi.beliefs.predictors import Predictors
-from spi.constraints import Support, advantages
+from spi.constraints import Support
 from spi.improvement.picking import Leads, Picker
 from spi.restrictions import Limits
 
@@ -29,10 +29,11 @@ def staged(
         ((horizon or 1) - 1 - time).clip(0, len(surfaces) - 1),
         np.zeros((2, *today.shape)),
     )
+    if len(surfaces) == 1:
+        return surfaces[0].by_action().leads(features, today)
     for stage in np.unique(left):
-        rows = left == stage if len(surfaces) > 1 else slice(None)
-        surface, own = surfaces[stage].by_action(), features[rows]
-        found[:, rows] = advantages(surface(own), today[rows]), surface.spread(own, today[rows])
+        rows = np.flatnonzero(left == stage)
+        found[:, rows] = surfaces[stage].by_action().leads(rows_of(features, rows), today[rows])
     return found
 
 

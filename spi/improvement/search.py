@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from spi.beliefs.beliefs import Beliefs
 from spi.evaluation.in_model import ModelEvaluator
 from spi.evaluation.logged import LogEvaluator
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
 from spi.improvement.fitted_q import FittedQ
 from spi.improvement.network_plans import network_plans
+from spi.listed_states import listed_states
 
 # Fitted Q from bold to careful: the standard errors by which an action must lead, and the least
 # part of its usual chance that it must have. Rare choices make most of the noise in the log's
@@ -14,6 +16,8 @@ from spi.improvement.network_plans import network_plans
 LADDER = ((0.5, 0.0), (1.0, 0.3))
 # Fitted Q displaces the networks' policy if the log puts it ahead with this confidence.
 AHEAD = 0.7
+# Simulating the networks is slow, and pays only if actions steer at least this many variables.
+STEERED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +32,11 @@ class Attempt:
 def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     """The best attempt, accepted or not."""
     tried = []
-    policies, model = ([], None) if log.beliefs.numeric else network_plans(log.beliefs, planner)
+    policies, model = (
+        network_plans(log.beliefs, planner)
+        if planner != "auto" or _suited(log.beliefs)
+        else ([], None)
+    )
     if policies:
         planned = certify(list(map(Candidate, policies)), log, model, standard)
         tried.append(Attempt(planned, model))
@@ -45,3 +53,14 @@ def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
             return tried[-1]
     hopeful = [a for a in tried if a.certificate.model_gain > a.certificate.rounding]
     return max(hopeful, key=lambda attempt: attempt.certificate.bound, default=tried[0])
+
+
+def _suited(beliefs: Beliefs) -> bool:
+    """Whether to plan in the networks at all."""
+    if not beliefs.trusted:
+        return False
+    steered = sum(len(groups) > 1 for groups in beliefs.model.groups)
+    log, horizon = beliefs.log, beliefs.objective.horizon
+    return steered >= STEERED or bool(
+        listed_states(beliefs.learned, beliefs.mean, log, "auto", horizon)
+    )

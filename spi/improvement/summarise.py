@@ -43,14 +43,14 @@ def summarise(
         beliefs.model, rewards=beliefs.tables if beliefs.numeric else beliefs.learned.rewards
     )
     policy = policy or (beliefs.given and beliefs.guarded(beliefs.given))
-    return Result(summary, model, policy, beliefs.baseline, log, rules)
+    return Result(summary, model, policy, beliefs.practice[0].baseline, log, rules)
 
 
 def change_from_today(beliefs: Beliefs, policy: Policy) -> Change:
     situations = beliefs.sample.situations.take(
         slice(0, len(beliefs.sample), len(beliefs.sample) // SAMPLE_ROWS + 1)
     )
-    return change(situations, beliefs.baseline.at(situations), policy)
+    return change(situations, beliefs.practice[0].baseline.at(situations), policy)
 
 
 def data_of(log: Log) -> Data:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.learners.regression.expansion import SHAPES, Expansion, products
+from fdbn.learners.regression.expansion import SHAPES, Expansion, products, rows_of
 
 # The features of a column that enter its products with another.
 PAIRED = 3
@@ -68,7 +68,7 @@ class Design:
         return self._with(rows, self.pairs)
 
     def _with(self, rows: Ints | slice, pairs: Collection[tuple[int, int]]) -> "Design":
-        data = self.features[rows], self.action[rows], self.actions, self.weight[rows]
+        data = rows_of(self.features, rows), self.action[rows], self.actions, self.weight[rows]
         return Design(self.expansion, *data, pairs, self.plain, self.single)
 
     def _main_blocks(self) -> Iterator[tuple[tuple[tuple[int, ...], str], Ints]]:
@@ -125,7 +125,7 @@ class Design:
     def _parts(self) -> list[tuple[Ints, Floats]]:
         """For each action, its rows and their terms (row, term)."""
         rows = [np.flatnonzero((self.action == a) & (self.weight > 0)) for a in range(self.actions)]
-        own = ((r, np.asfortranarray(self.features[r])) for r in rows)
+        own = ((r, rows_of(self.features, r)) for r in rows)
         return [(r, np.hstack([f, products(f, self.terms[f.shape[1] :])])) for r, f in own]
 
     @cached_property

@@ -12,6 +12,7 @@ from fdbn.common.arrays import Floats, Ints
 KNOTS = 24
 LEVELS = 32
 SAMPLE = 20_000
+CACHED = 2**16
 # A feature is dropped if less than this part of it is new.
 NEW = 0.1
 SHAPES = ("line", "bend", "wiggle", "levels", "empty")
@@ -109,6 +110,12 @@ class Expansion:
     def shape(self) -> Ints:
         return np.concatenate([[-1], *(curve.shapes for curve in self.curves)]).astype(int)
 
+    def smooth(self, terms: Ints) -> Ints:
+        """`terms` (term, 2) without wiggles and twists, which swing wildly where data are few."""
+        shapes = self.shape[terms]
+        single = (terms[:, 1] == 0) & (shapes[:, 0] != SHAPES.index("wiggle"))
+        return terms[single | (shapes <= SHAPES.index("line")).all(axis=1)]
+
     def __call__(self, values: Floats, needed: Ints | None = None) -> Floats:
         """The features (row, feature). Columns with none of the `needed` ones are left at 0."""
         features = np.zeros((len(values), len(self.column)), order="F")
@@ -169,20 +176,37 @@ class Surface:
         """The values (row, action)."""
         return products(features, self.terms) @ self.weights
 
-    def spread(self, features: Floats, mix: Floats | None = None) -> Floats:
-        """The standard error (row, action) of the values, or of their lead over the `mix`'s."""
-        terms, squares = (
-            products(features, self.terms),
-            np.zeros((len(features), self.errors.shape[1])),
+    def spread(self, features: Floats) -> Floats:
+        """The standard error (row, action) of the values."""
+        return self.leads(features, np.zeros((len(features), self.weights.shape[1])))[1]
+
+    def leads(self, features: Floats, mix: Floats) -> Floats:
+        """Each action's lead (row, action) over the `mix`, and its standard error, stacked."""
+        tables = np.concatenate([self.weights[..., None], self.errors], axis=2)
+        terms, found = products(features, self.terms).T, np.empty((2, *mix.T.shape))
+        flat = (
+            np.moveaxis(tables, 0, 2).reshape(-1, len(terms))
+            if len(terms)
+            else np.zeros((np.prod(tables.shape[1:]), 0))
         )
-        for draw in np.moveaxis(self.errors, 2, 0):
-            error = terms @ draw
-            squares += (
-                error if mix is None else error - np.einsum("ra,ra->r", error, mix)[:, None]
-            ) ** 2
-        return np.sqrt(squares / self.errors.shape[2])
+        for start in range(0, len(mix), size := CACHED // len(flat) + 1):
+            part = slice(start, start + size)
+            values = (flat @ terms[:, part]).reshape(*tables.shape[1:], -1)
+            values -= np.einsum("adr,ra->dr", values, mix[part])
+            squares = np.einsum("adr,adr->ar", values[:, 1:], values[:, 1:])
+            found[:, :, part] = values[:, 0], np.sqrt(squares / self.errors.shape[2])
+        return found.transpose(0, 2, 1)
 
 
 def products(features: Floats, terms: Ints) -> Floats:
     """The values (row, term) of `terms` (term, 2)."""
-    return features[:, terms[:, 0]] * features[:, terms[:, 1]]
+    columns = np.ascontiguousarray(features.T)
+    values, paired = columns[terms[:, 0]], np.flatnonzero(terms[:, 1])
+    for term in paired:
+        values[term] *= columns[terms[term, 1]]
+    return values.T
+
+
+def rows_of(features: Floats, rows: Ints | slice) -> Floats:
+    """Some rows, with each feature still in one piece, as `products` likes them."""
+    return features[rows] if isinstance(rows, slice) else features.T.take(rows, axis=1).T

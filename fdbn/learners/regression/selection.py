@@ -16,9 +16,11 @@ from fdbn.learners.regression.design import Design, Group
 from fdbn.learners.regression.expansion import Surface
 
 CONSTANT = Group((), "constant", 0)
-PRICE = 0.75
-ROUNDS = 60
+PRICE, LEAST_PRICE = 0.75, 1.0
+ROUNDS = 40
 ADDED = 3
+# A step that would add less than this to the log marginal likelihood is not worth taking.
+SLACK = 0.25
 SHORTLIST = 24
 # Variances, relative to the target's: of a group that is always kept, and the least for the noise.
 FREE = 1e4
@@ -91,7 +93,7 @@ def select(
     scale = max(scale, 1e-9 * abs(mean)) or 1.0
     target = np.asarray(target - mean) / scale
     moments, squares, size = design.moments(target), weight @ target**2, np.diff(members.indptr)
-    price = PRICE * np.log(design.rivals) + surcharge
+    price = np.maximum(PRICE * np.log(design.rivals), LEAST_PRICE) + surcharge
     fixed = np.array([group == CONSTANT or group in kept for group in names])
     earlier, noise = (start.variances, start.noise / scale**2) if start else ({}, 1.0)
     variances = np.where(fixed, FREE, [min(earlier.get(g, 0) / scale**2, FREE) for g in names])
@@ -126,16 +128,18 @@ def select(
         fresh = max((left + (total < 100)) / max(total - learned.sum(), 1), LEAST_NOISE)
         # Half a step, since groups that overlap would otherwise overshoot together.
         variances[used] = np.sqrt(variances * np.maximum(best, variances / 100))[used]
-        if (losers := np.flatnonzero(used & (worth <= 0))).size:
-            loser = losers[worth[losers].argmin()]
-            variances[loser], dropped[loser] = 0, dropped[loser] + 1
+        losers = np.flatnonzero(used & (worth < -SLACK))
+        # Of groups that stand in for each other only one may go at a time.
+        apart = {names[g].columns: g for g in losers[np.argsort(-worth[losers], kind="stable")]}
+        losers = np.array(list(apart.values())[-ADDED:], dtype=int)
+        variances[losers], dropped[losers] = 0, dropped[losers] + 1
         worth[(last > 0) | (dropped > 1)] = 0
         winners = np.argsort(-worth, kind="stable")[:ADDED]
-        winners = winners[worth[winners] > max(worth.max() / 2, 0.01)]
+        winners = winners[worth[winners] > max(worth.max() / 2, SLACK)]
         variances[winners] = best[winners]
-        if round_ == ROUNDS - 1 or np.allclose(
-            np.r_[variances, fresh], np.r_[last, noise], 0.25, 0
-        ):
+        reached = size * (ratio * (1 - unexplained) + np.log(unexplained)) / 2
+        settled = (evidence - reached)[used].max(initial=0) < SLACK and abs(fresh / noise - 1) < 0.1
+        if round_ == ROUNDS - 1 or (settled and not len(winners) + len(losers)):
             break
         noise = fresh
 
