@@ -9,7 +9,7 @@ from fdbn.log import Log
 ROWS, ACTIONS = 20_000, 32
 # Without a column the fit must be worse by this many standard errors, and by this part of all it
 # explains. The first holds under uneven noise, and the second where there is no noise.
-SHOWN, PART = 1.7, 0.002
+SHOWN, PART = 2.2, 0.002
 
 
 def reward_causes(log: Log, timed: bool) -> list[list[str]]:

@@ -19,6 +19,7 @@ from joblib import Parallel, delayed
 import domains
 import spi
 from fdbn.bellman import policy_iteration
+from fdbn.policy import completed
 
 DISCOUNT = 0.99
 HARM = 0.02
@@ -69,9 +70,12 @@ def judge(world, result):
     baseline = problem.value(world.baseline(problem.states), DISCOUNT)
     uniform = problem.value(np.full(problem.rewards.shape, 1 / len(world.actions)), DISCOUNT)
     accepted = result.summary["verdict"] == "improved"
-    gain = problem.value(result.policy(problem.states), DISCOUNT) - baseline if accepted else 0.0
+    today = world.baseline(problem.states)
+    chances = completed(result.policy(problem.states), today) if accepted else today
+    gain = problem.value(chances, DISCOUNT) - baseline
     return {
         "accepted": accepted,
+        "by_log": result.summary.get("evidence") == "log",
         "gap": gain / (best - baseline),
         "loss": -gain / (best - uniform),
         "held": gain >= result.summary["improvement_lower_bound"] if accepted else np.nan,
@@ -109,14 +113,17 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--planner", default="auto")
     args = parser.parse_args()
-    print("| suite | runs | accepted | gap closed | harm | worst loss | bound held | CPU s a run |")
-    print("|---|---|---|---|---|---|---|---|")
+    print(
+        "| suite | runs | accepted | by log | gap closed | harm | worst loss | bound held | CPU s a run |"
+    )
+    print("|---|---|---|---|---|---|---|---|---|")
     for suite in args.suites:
         runs = range(args.first, args.first + args.runs)
         work = (delayed(trial)(suite, run, args.alone, args.planner) for run in runs)
         table = pd.DataFrame(Parallel(args.jobs)(work))
         print(
-            f"| {suite} | {len(table)} | {table.accepted.mean():.0%} | {table.gap.mean():.2f} "
+            f"| {suite} | {len(table)} | {table.accepted.mean():.0%} "
+            f"| {table.by_log.mean():.0%} | {table.gap.mean():.2f} "
             f"| {(table.loss > HARM).mean():.1%} | {max(table.loss.max(), 0) + 0:.1%} "
             f"| {table.held.astype(float).mean():.1%} | {table.seconds.median():.2f} |",
             flush=True,
