@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
-
-import numpy as np
 
 from fdbn.common.progress import track
 from fdbn.common.settings import whole
@@ -21,7 +20,8 @@ from spi.evaluation.logged import LogEvaluator
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
 from spi.improvement.explain import unsupported_places
 from spi.improvement.summarise import change_from_today, data_of
-from spi.improvement.verified import UNSUPPORTED, log_check, unsupported
+from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
+from spi.improvement.verified import log_check
 from spi.listed_states import listed_states
 from spi.objective import Objective
 from spi.results.assessment import Assessment
@@ -95,20 +95,17 @@ def _assessed(policy: Policy, log: LogEvaluator, standard: Standard) -> Assessed
     one_side = Standard((1 + confidence) / 2, standard.hidden_odds)
     model = _in_networks(policy, beliefs)
     found = certify([Candidate(policy)], log, model, one_side)
-    check, gain = found.check, found.policy_value - found.baseline_value
-    value, before = found.policy_value, found.baseline_value
+    check = found.check
     # The networks are the more precise, so their figure stands unless the log contradicts it.
-    if (
-        abs(check.gain - gain) > check.reach(CONTRADICTED) + found.rounding
-        and found.evidence == "log"
-    ):
-        gain, before = check.gain, check.sample.value
-        value = before + gain
-    leaning = unsupported(beliefs, check)
-    # Nothing is known of those choices, so each may cost or earn as much as any surprise in the
-    # log.
-    unknown = leaning.sum() * check.sample.weight.sum() * np.abs(check.error).max()
-    low, high = min(found.bound, gain) - unknown, max(found.ceiling, gain) + unknown
+    off = abs(check.gain - found.policy_value + found.baseline_value)
+    if off > check.reach(CONTRADICTED) + found.rounding and found.evidence == "log":
+        before = check.sample.value
+        found = replace(found, baseline_value=before, policy_value=before + check.gain)
+    found, leaning = allowing_for_unknown(beliefs, found), unsupported(beliefs, check)
+    value, before = found.policy_value, found.baseline_value
+    gain, logged = value - before, check.gain if found.evidence == "model" else value - before
+    # A model that drops a weak effect is sure and wrong, so the log's figure is never ruled out.
+    low, high = min(found.bound, gain, logged), max(found.ceiling, gain, logged)
     verdict, reason = _verdict(low, high, leaning.sum(), found, confidence)
     return Assessed(
         verdict=verdict,

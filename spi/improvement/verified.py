@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-from fdbn.common.arrays import Floats
 from fdbn.errors import InputError
 from fdbn.policy import Policy
 from fdbn.rules import Rules
@@ -15,12 +14,11 @@ from spi.improvement.certify import Certificate, Standard
 from spi.improvement.explain import along_numbers, needs_data
 from spi.improvement.search import search
 from spi.improvement.simplify import MOST_RULES, leads_of, simplified
+from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
 from spi.results.summary import Figures, LogCheck, LoggedOdds, RulesFound, Verdict
 
 # How far past a cap the estimated share of a simplified policy may be.
 SLACK = 1.05
-# A policy leans on the unknown if more than this share of its choices is far outside the support.
-UNSUPPORTED = 0.005
 
 
 def verified(
@@ -45,10 +43,10 @@ def verified(
         found = (
             replace(plain, low=plain.low if within else min(plain.low, 0)) if most_rules else found
         )
-    # Only a limit can force a choice that the log cannot speak for, and then it bounds nothing.
-    accepted = found.accepted and not (
-        limits and unsupported(beliefs, found.check).sum() > UNSUPPORTED
-    )
+    # Only a limit can force a choice that the log cannot speak for.
+    blind = bool(limits) and unsupported(beliefs, found.check).sum() > UNSUPPORTED
+    accepted = found.accepted and not blind
+    found = allowing_for_unknown(beliefs, found) if broken and not accepted else found
     verdict: Verdict = "improved" if accepted else "limited" if broken else "keep-baseline"
     changes, confidence = verdict != "keep-baseline", standard.confidence
     observed = beliefs.given is None and sample.propensity is None
@@ -58,7 +56,7 @@ def verified(
     )
     figures = Figures(
         verdict=verdict,
-        reason=_reason(verdict, found, broken, standard),
+        reason=_reason(verdict, found, broken, blind, standard),
         baseline_value=found.baseline_value,
         policy_value=found.policy_value if changes else found.baseline_value,
         expected_gain=found.gain if changes else 0.0,
@@ -81,13 +79,6 @@ def verified(
     return found.policy, cast(Rules, rules.policy) if rules else None, figures
 
 
-def unsupported(beliefs: Beliefs, check: LogEstimate) -> Floats:
-    """The policy's choices (decision, action) that the log cannot speak for, as shares of all."""
-    support, today = beliefs.practice
-    today, weight = today[: len(check.chances)], check.sample.weight
-    return (check.chances - today).clip(0) * support.lacks(today) * weight[:, None] / weight.sum()
-
-
 def log_check(check: LogEstimate, confidence: float) -> LogCheck:
     low, high = (check.bound((1 + confidence) / 2, side) for side in (-1, 1))
     return LogCheck(gain=check.gain, low=low, high=high)
@@ -103,10 +94,14 @@ def _rules_found(found: Certificate) -> RulesFound:
     )
 
 
-def _reason(verdict: Verdict, found: Certificate, broken: bool, standard: Standard) -> str:
+def _reason(
+    verdict: Verdict, found: Certificate, broken: bool, blind: bool, standard: Standard
+) -> str:
     opening, sure = "Today's practice breaks a limit. " * broken, f"{100 * standard.confidence:g}%"
     if verdict == "improved":
         return f"{opening}The new policy beats the baseline with {sure} confidence."
+    if verdict == "limited" and blind:
+        return f"{opening}The limits force choices that the log hardly shows, and may cost dearly."
     if verdict == "limited":
         return f"{opening}This is the best policy found within the limits, and it may do worse."
     if found.low > found.rounding:

@@ -42,6 +42,11 @@ class BoxList:
         # Bins hold about equally many rows, so these groups do too.
         self._groups = np.minimum(np.arange(SLOTS) * GROUPS // self.sizes[:, None], GROUPS)
 
+    @property
+    def named(self) -> Bools:
+        """The columns that some rule tests."""
+        return sum((box.bounds for box in self.boxes), 0 * self.sizes) > 0
+
     def place(self, box: Box) -> None:
         box.rows = inside(self.bins, box.allowed, box.bounds)
 

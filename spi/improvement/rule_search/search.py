@@ -15,10 +15,12 @@ from fdbn.situations import Situations
 from fdbn.space import Space
 from spi.improvement.rule_search.axes import LabelAxis, NumberAxis
 from spi.improvement.rule_search.lists import BoxList
-from spi.improvement.rule_search.simplifying import Axis, simplify, variances
+from spi.improvement.rule_search.simplifying import Axis, fewer_columns, simplify, variances
 
 # What each bound must earn, and its rounding may cost, as a share of all that could be gained.
-PRICE = 0.001
+PRICE, ROUNDING = 0.003, 0.001
+# What a column must earn besides. Fitted gains follow idle columns a little, by chance.
+COLUMN = 0.015
 # With noisy gains, what a bound must earn in the search, in standard errors of an action's total.
 NOISE_PRICE = 0.2
 SEARCHED_ROWS = 10_000
@@ -59,14 +61,15 @@ def find_rules(
     price = max(PRICE * share, NOISE_PRICE * error)
     found = BoxList(bins[some], np.ascontiguousarray(gains[:, some]), sizes, ordered, price)
     found.grow(most)
+    found = fewer_columns(found, COLUMN * share)
     found = replace(
         found,
-        bins=bins,
+        bins=bins * found.named,
         gain=np.ascontiguousarray(gains),
         price=max(PRICE, NOISE_PRICE * error / share**0.5),
     )
     found.refit()
-    simplify(found, axes, noisy, PRICE)
+    simplify(found, axes, noisy, ROUNDING)
     rules = []
     for box in found.boxes:
         tests = (

@@ -1,6 +1,7 @@
 """Dropping the rules and tests that earn next to nothing, and rounding the rest."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,6 +26,24 @@ def simplify(found: BoxList, axes: Sequence[Axis], noisy: bool, price: float) ->
             if isinstance(axis := axes[column], NumberAxis) and not box.allowed[column, EMPTY]:
                 _round(box.allowed[column], axis, _by_bin(found, box, column, worth), price)
         found.place(box)
+
+
+def fewer_columns(found: BoxList, price: float) -> BoxList:
+    """`found`, refitted without each column that earns less than `price`."""
+    for column in range(len(found.sizes)):
+        named = found.named
+        if not named[column]:
+            continue
+        named[column] = False
+        boxes = [
+            replace(box, allowed=box.allowed | ~named[:, None], bounds=box.bounds * named)
+            for box in found.boxes
+        ]
+        without = replace(found, bins=found.bins * named, boxes=boxes)
+        without.refit()
+        if without.net(without.boxes) > found.net(found.boxes) - price:
+            found = without
+    return found
 
 
 def variances(worth: Floats, gain: Floats) -> Floats:
