@@ -31,8 +31,8 @@ def allowing_for_unknown(beliefs: Beliefs, found: Certificate) -> Certificate:
     earned = np.bincount(sample.cluster, sample.weight * np.nan_to_num(sample.reward))
     span, surprise = np.ptp(earned) * len(earned), np.abs(check.error).max()
     shunned = isinstance(support, FencedSupport) | (today[: len(sample)] <= 0)
-    stakes = unsupported(beliefs, check) * np.where(shunned, max(span, surprise), surprise)
-    unknown = min(stakes.sum() * sample.weight.sum(), max(span, surprise))
+    choices = unsupported(beliefs, check) * sample.weight.sum()
+    unknown = max(min(choices.sum() * surprise, span), (choices * shunned).sum() * span)
     possible = _possible(beliefs)
     figures = [found.low - unknown, found.high + unknown, found.gain]
     low, high, gain = np.clip(figures, *(possible - found.baseline_value)).tolist()

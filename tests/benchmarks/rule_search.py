@@ -2,8 +2,9 @@
 
 Needs `pip install econml`. Shares are of the best possible gain, on fresh rows. Times are CPU.
 
-The second table is from end to end, beside DRPolicyTree with its default forests, on logs of one
-decision. `voting` is learned on one half and judged on the other by propensity weighting.
+The second table is from end to end, beside DRPolicyTree with boosted outcomes and logistic
+propensities (several times faster than its default), on logs of one decision.
+`voting` is learned on one half and judged on the other by propensity weighting.
 """
 
 import sys
@@ -15,6 +16,8 @@ import pandas as pd
 from econml.policy import DRPolicyTree, PolicyTree
 from outside_logs import DATA
 from scipy.special import softmax
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegression
 
 import domains
 import spi
@@ -65,7 +68,12 @@ def end_to_end(log, columns, actions, gain_of, depth):
     start = time.process_time()
     ours = spi.improve(log, rules=2**depth, episode="each", state=columns).policy
     middle, coded = time.process_time(), pd.get_dummies(log[columns])
-    tree = DRPolicyTree(max_depth=depth, random_state=0)
+    tree = DRPolicyTree(
+        model_regression=HistGradientBoostingRegressor(early_stopping=True, random_state=0),
+        model_propensity=LogisticRegression(),
+        max_depth=depth,
+        random_state=0,
+    )
     tree.fit(log["reward"], pd.Index(actions).get_indexer(log["action"]), X=1.0 * coded.to_numpy())
     end = time.process_time()
 
