@@ -114,7 +114,7 @@ def main():
     parser.add_argument("--planner", default="auto")
     args = parser.parse_args()
     print(
-        "| suite | runs | accepted | by log | gap closed | harm | worst loss | bound held | CPU s a run |"
+        "| suite | runs | accepted | by log | gap closed | harm | worst loss | bound held | CPU s |"
     )
     print("|---|---|---|---|---|---|---|---|---|")
     for suite in args.suites:
