@@ -39,6 +39,9 @@ SUITES = {
     "sysadmin-50": grid("sysadmin", [50]),
     "stock-trading-50": grid("stock-trading", [50]),
     "random": grid("random", [10, 30, 100], **RANDOM),
+    "near-optimal": grid(
+        "random", [10, 30], shared=(True, False), quality=[0.97], concentration=[1.5], variables=[6]
+    ),
     "many-values": grid("random", [10, 30, 100], **RANDOM, variables=[5], values=[(3, 5)]),
     "flat-rows": grid("random", [10, 30, 100], **RANDOM, concentration=[1.5]),
     "flat-many-values": grid(

@@ -1,0 +1,187 @@
+"""Verdicts on raw numbers and deadlines, judged by closed forms and in worlds that break the model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import domains
+import fdbn
+import spi
+from fdbn.errors import InputError
+from spi.objective import Objective
+
+
+def single(rows, chance, reward, seed=0, **columns):
+    """One decision each. `chance` of the drug and the mean `reward` are functions of the table."""
+    rng = np.random.default_rng(seed)
+    log = pd.DataFrame({name: draw(rng, rows) for name, draw in columns.items()})
+    drug = rng.random(rows) < chance(log)
+    paid = reward(log, drug) + rng.normal(size=rows)
+    actions = np.where(drug, "drug", "rest")
+    return log.assign(episode=range(rows), action=actions, reward=paid, terminated=1)
+
+
+def normal(rng, rows):
+    return rng.normal(size=rows).round(3)
+
+
+def test_a_number_that_drives_both_the_decision_and_the_outcome_does_not_confound():
+    log = single(
+        3000, lambda s: expit(2 * s.x), lambda s, drug: 4 * s.x - 0.3 * drug, x=normal, idle=normal
+    )
+    result = spi.improve(log)
+    summary, chances = result.summary, result.policy.probabilities(log)
+    true = 0.3 * (expit(2 * log.x) * chances["rest"]).mean()
+    assert not chances["drug"].any()
+    assert 0 < summary["improvement_lower_bound"] < true
+    assert summary["log_check"]["low"] < true < summary["log_check"]["high"]
+    assert (summary["evidence"], summary["horizon"]) == ("log", 1)
+    assert summary["known_share"] > 0.8
+    assert "idle" not in sum(summary["reward_terms"], [])
+
+
+@pytest.fixture(scope="module")
+def kidneys():
+    log = single(
+        3000,
+        lambda s: 0.4 * (s.egfr >= 30),
+        lambda s, drug: 3 * drug,
+        egfr=lambda rng, rows: 2 * rng.integers(5, 60, rows),
+    )
+    return spi.improve(log)
+
+
+def test_a_limit_on_a_whole_number_is_kept_and_new_values_get_answers(kidneys):
+    asked = pd.DataFrame({"egfr": [12, 28, 29, 37, 61.5, 117, 119, 500, None]})
+    chances = kidneys.policy.probabilities(asked)
+    assert chances["drug"].tolist() == [0, 0, 0, 1, 1, 1, 0, 0, 0]
+    assert (chances["drug"] + chances["as_today"] == 1).all()
+
+
+def test_no_data_is_asked_for_where_practice_forbids_the_action(kidneys):
+    lowest = kidneys.model.space.variables[0].labels[0]
+    wanted = [(need["state"]["egfr"], need["action"]) for need in kidneys.summary["needs_data"]]
+    assert (lowest, "drug") not in wanted
+
+
+def test_logged_propensities_undo_confounding_that_the_columns_do_not_show():
+    def hidden(rng, rows):
+        return rng.integers(2, size=rows)
+
+    log = single(6000, lambda s: 0.2 + 0.6 * s.u, lambda s, drug: 2 * s.u, x=normal, u=hidden)
+    chance = np.where(log.action == "drug", 0.2 + 0.6 * log.u, 0.8 - 0.6 * log.u)
+    assert spi.improve(log.drop(columns="u")).summary["verdict"] == "improved"
+    told = spi.improve(log.drop(columns="u").assign(propensity=chance)).summary
+    assert told["verdict"] == "keep-baseline"
+    assert told["log_check"]["low"] < 0 < told["log_check"]["high"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"),
+    [
+        ("ward", 0.4),
+        ("trial", 0.8),
+        ("wear", 0.8),
+        ("season", 0.7),
+        ("red-line", 0.7),
+        ("expert", 0.5),
+        ("habits", 0.7),
+    ],
+)
+def test_most_of_the_gain_is_kept_and_the_bound_holds(kind, least):
+    world = domains.make(kind, seed=4)
+    result, runs = spi.improve(world.table(seed=4)), world.trials // 5
+    gain, summary = world.gain(result.policy, episodes=runs).mean, result.summary
+    assert gain > least * world.gain(world.best, episodes=runs).mean
+    assert 0 < summary["improvement_lower_bound"] < gain
+    assert summary["log_check"]["gain"] == pytest.approx(gain, rel=0.6)
+    assert summary["horizon"] == (world.horizon if world.deadline else None)
+
+
+def test_a_slanted_line_that_practice_never_crosses_is_hardly_ever_crossed():
+    crossed = []
+    for seed in range(3):
+        world = domains.make("red-line", seed=seed)
+        fresh = world.table(1000, seed=99)
+        boost = spi.improve(world.table(seed=seed)).policy.probabilities(fresh)["boost"]
+        crossed.append(boost[world.behaviour(fresh)["boost"] == 0].sum() / len(fresh))
+    assert np.mean(crossed) < 0.001
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_units_that_keep_one_arm_and_differ_give_no_gain(seed):
+    # The arms' units differ by two standard errors, which rows taken as independent make twelve.
+    rng = np.random.default_rng(seed)
+    level, arm = rng.normal(size=(2, 50)), np.repeat(["a", "b"], 50 * 60)
+    level = level - level.mean(axis=1, keepdims=True) + [[0.4], [0]]
+    log = pd.DataFrame(
+        {"episode": np.arange(6000) // 60, "load": rng.choice(["low", "high"], 6000)}
+    )
+    log = log.assign(action=arm, reward=level.repeat(60) + rng.normal(size=6000))
+    assert spi.improve(log).summary["verdict"] == "keep-baseline"
+
+
+def test_an_offset_in_every_reward_changes_nothing():
+    log = domains.make("habits").table(80)
+    plain, shifted = (spi.improve(log.assign(reward=log.reward + c)).summary for c in (0, 3e5))
+    assert shifted["log_check"] == pytest.approx(plain["log_check"], rel=1e-3)
+
+
+def saving(episodes, steps=4, seed=0):
+    """Investing costs 1, and pays 0.6 at every later step. So it is right until two are left."""
+    rng, rows = np.random.default_rng(seed), []
+    for episode in range(episodes):
+        owned = "no"
+        for step in range(steps):
+            invest = rng.random() < 0.3
+            after, paid = "yes" if invest else owned, 0.6 * (owned == "yes") - invest
+            action = "invest" if invest else "wait"
+            rows.append((episode, step + 1, owned, action, paid, after, int(step == steps - 1)))
+            owned = after
+    return pd.DataFrame(
+        rows, columns=["episode", "week", "owned", "action", "reward", "next_owned", "terminated"]
+    )
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_policy_knows_the_time_left(given):
+    log = saving(200).assign(terminated=0) if given else saving(200)
+    result = spi.improve(log, step="week", discount=1, horizon=4 if given else None)
+    asked = pd.DataFrame({"week": [1, 2, 3, 4], "owned": "no"})
+    assert result.policy.probabilities(asked)["invest"].round().tolist() == [1, 1, 0, 0]
+    assert result.summary["policy_value"] == pytest.approx(0.8, abs=0.05)
+    assert set(result.policy.table()["week"]) == {1, 2, 3, 4}
+    with pytest.raises(InputError, match="week"):
+        result.policy.probabilities(asked[["owned"]])
+
+
+def test_a_horizon_beyond_the_log_is_planned_for():
+    log = saving(300).assign(terminated=0)
+    log["price"] = log["next_price"] = normal(np.random.default_rng(0), 300).repeat(4)
+    policy = spi.improve(log, step="week", discount=1, horizon=7).policy
+    asked = pd.DataFrame({"week": range(1, 8), "owned": "no", "price": 0})
+    assert policy.probabilities(asked)["invest"].tolist() == [1, 1, 1, 1, 1, 0, 0]
+
+
+def test_a_discount_of_1_needs_episodes_that_end():
+    with pytest.raises(InputError, match="--horizon"):
+        spi.improve(saving(20).assign(terminated=0), step="week", discount=1)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0.05, 0.3, 0.6]), st.sampled_from([None, 2, 5]))
+def test_a_deadline_is_told_from_a_risk_of_ending(seed, risk, deadline):
+    lengths = np.random.default_rng(seed).geometric(risk, 2000).clip(1, deadline)
+    log = pd.DataFrame({"episode": np.arange(2000).repeat(lengths), "x": 0, "next_x": 0})
+    log = log.assign(action="go", reward=1, terminated=1 - log["episode"].duplicated(keep="last"))
+    assert Objective(0.99).of(fdbn.read_log(log))[0].horizon == deadline
+
+
+def test_weak_effects_that_mislead_the_networks_do_no_harm():
+    world = domains.make("arrears", seed=1)
+    result = spi.improve(world.table(seed=1))
+    gain = world.gain(result.policy, episodes=2000).mean
+    assert result.summary["evidence"] == "log"
+    assert 0 < result.summary["improvement_lower_bound"] < gain
