@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fdbn import limits
 from fdbn.common.arrays import Bools, Ints
 from fdbn.common.settings import number, whole
@@ -11,6 +13,8 @@ from fdbn.log import Clock, Log
 # The endings at the last step are a deadline if chance would give them less often than this.
 COINCIDENCE = 1e-3
 HORIZON = 10_000
+# With less than this part of the episodes that were due at the last step, it was read only in part.
+ARRIVING = 0.8
 # With no deadline a discount of 1 is planned with this, since some policy may never end.
 ALMOST_ONE = 1 - 1e-5
 
@@ -41,6 +45,15 @@ class Objective:
             if not common.step[log.first].any()
             else replace(log, step=log.age, clock=Clock())
         )
+        last = own.step == own.step.max()
+        going_on = ((own.step == own.step.max() - 1) & ~log.terminated).sum()
+        if log.terminated[last].all() and last.sum() + 3 < ARRIVING * going_on * _followed(own):
+            # A panel shows no next state for its last rows, so of those only the endings are left.
+            note = (
+                "Left out the last step, of which only the episodes that ended there could be read."
+            )
+            kept = replace(log.take(~last), openings=log.openings, notes=(*log.notes, note))
+            return self.of(kept)
         for timed in (own, common):
             if horizon := self.horizon or _deadline(timed.step, log.terminated):
                 return replace(self, horizon=horizon), timed if horizon > 1 else log
@@ -69,6 +82,12 @@ class Objective:
     def steady(self) -> float:
         """A discount with which a process that never stops lasts about as long."""
         return self.factor * (1 - 1 / self.horizon if self.horizon else 1)
+
+
+def _followed(log: Log) -> float:
+    """How often a record goes on after an earlier step that did not end its episode."""
+    early = ~log.terminated & (log.step < log.step.max() - 1)
+    return float(np.roll(~log.first, -1)[early].mean()) if early.any() else 1.0
 
 
 def _deadline(time: Ints, terminated: Bools) -> int | None:

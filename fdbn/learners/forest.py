@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Floats, Ints
+from fdbn.common.compiled import kernel
 from fdbn.common.progress import track
 
 TREES = 40
@@ -15,7 +15,7 @@ LEAF_ROWS = 8
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """By node: `links` (column, lower child, upper child), `cuts` and class `shares`."""
+    """By node: `links` (column, lower child, upper child), `cuts` and mean `shares`."""
 
     roots: Ints
     links: Ints
@@ -33,22 +33,22 @@ class Forest:
 
     @classmethod
     def of(
-        cls, inputs: Floats, labels: Ints, classes: int, cluster: Ints, rng: np.random.Generator
+        cls, inputs: Floats, targets: Floats, cluster: Ints, rng: np.random.Generator
     ) -> tuple["Forest", Floats]:
-        """The forest, and its chances (row, class) by trees that never saw the row's cluster."""
+        """The forest, and its fit of `targets` (row, target) by trees blind to its cluster."""
         from sklearn.tree import ExtraTreeRegressor
 
         inputs = np.ascontiguousarray(inputs, dtype=np.float32)
         # Trees come in pairs, of which exactly one sees each cluster.
         halves = rng.random((TREES // 2, cluster.max() + 1)) < 0.5
-        parts, unseen = [], np.zeros((len(labels), classes))
-        for half in track(np.vstack([halves, ~halves]), "Learning today's practice"):
+        parts, unseen = [], np.zeros(targets.shape)
+        for half in track(np.vstack([halves, ~halves]), "Growing trees"):
             rows = rng.permutation(np.flatnonzero(half[cluster]))[:TREE_ROWS]
-            rows = rows if len(rows) else np.arange(len(labels))
+            rows = rows if len(rows) else np.arange(len(targets))
             grower = ExtraTreeRegressor(
                 min_samples_leaf=LEAF_ROWS, random_state=rng.integers(2**31)
             )
-            tree = grower.fit(inputs[rows], np.eye(classes)[labels[rows]], check_input=False).tree_
+            tree = grower.fit(inputs[rows], targets[rows], check_input=False).tree_
             links = np.column_stack([tree.feature, tree.children_left, tree.children_right])
             shares = tree.value[:, :, 0].astype(np.float32)
             parts.append(cls(np.zeros(1, dtype=np.int64), links, tree.threshold.copy(), shares))
@@ -61,14 +61,14 @@ class Forest:
         return cls(roots, links, cuts, shares), unseen / len(halves)
 
     def __call__(self, inputs: Floats) -> Floats:
-        """The chances (row, class) for `inputs` (row, column)."""
+        """The fit (row, target) for `inputs` (row, column)."""
         if self.links[:, 0].max() >= inputs.shape[1]:
             raise ValueError("expected the forest's columns")
         inputs = np.ascontiguousarray(inputs, dtype=np.float32)
         return _walk(self.roots, self.links, self.cuts, self.shares, inputs)
 
 
-@njit(cache=True)
+@kernel
 def _walk(roots: Ints, links: Ints, cuts: Floats, shares: Floats, inputs: Floats) -> Floats:
     total = np.zeros((len(inputs), shares.shape[1]))
     for root in roots:

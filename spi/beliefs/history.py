@@ -37,11 +37,15 @@ def history(sample: Decisions, expansion: Expansion, kind: Ints) -> tuple[Floats
     # Where units keep their action, a trait could not be told from the action's effect.
     varied = _within(taken, start).var() > VARIED * taken.var()
     traits: list[int] = []
+    # With no deadline the step is in no fit, yet rewards and practice may both drift with it.
+    clock = [1.0 * sample.situations.time[:, None]] * (
+        len(expansion.curves) == sample.situations.values.shape[1]
+    )
     features = expansion(sample.situations.table(len(expansion.curves))[:n])
     for target, matrix, state in _fits(sample, expansion, features, kind):
         known = np.isfinite(target)
         trait = [_trait(sample, start, target, matrix, state)] if varied else []
-        for offered in (*trait, acted, acted):
+        for offered in (*clock, *trait, acted, acted):
             present = np.hstack([matrix, columns[:n]])[known]
             both = np.column_stack([target, offered[:n]])[known]
             left, *news = (both - present @ _solved(present, both)).T

@@ -67,7 +67,7 @@ class Practice(SituatedPolicy):
             smooth[held] = softmax(design[held] @ logistic(design[~held], taken[~held], width), 1)
         found = cls(space, actions, expansion, terms, logistic(design, taken, width), usual, usual)
         forest, rough = Forest.of(
-            found._inputs(table, smooth), taken, width, decisions.cluster[rows], rng
+            found._inputs(table, smooth), np.eye(width)[taken], decisions.cluster[rows], rng
         )
         parts = np.array([np.broadcast_to(usual, smooth.shape), smooth, rough])
         own = parts[:, np.arange(len(rows)), taken]

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fdbn.common.arrays import Floats
+from fdbn.common.arrays import Floats, sums
 from fdbn.learners.regression import Design, Expansion, regress
 from fdbn.log import Log
+from spi.beliefs.decisions import FEW_EPISODES
 
 ROWS, ACTIONS = 20_000, 32
 # Without a column the fit must be worse by this many standard errors, and by this part of all it
@@ -41,6 +42,8 @@ def reward_causes(log: Log, timed: bool) -> list[list[str]]:
         for t, j in zip(term, contrast, strict=True)
     ]
 
+    cluster = part.first.cumsum() - 1 if part.episodes > FEW_EPISODES else np.arange(len(part))
+
     def losses(columns: set[str]) -> Floats:
         kept = np.flatnonzero([columns.issuperset(own) for own in uses])
         return (
@@ -48,7 +51,7 @@ def reward_causes(log: Log, timed: bool) -> list[list[str]]:
         ) ** 2
 
     def need(column: str) -> float:
-        worse = losses(columns - {column}) - least
+        worse = sums(cluster, losses(columns - {column}) - least)
         noise = SHOWN * worse.std() * len(worse) ** 0.5
         return float(worse.sum() / max(noise, PART * (reward @ reward - least.sum()), 1e-300))
 

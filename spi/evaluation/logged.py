@@ -19,12 +19,15 @@ from fdbn.learners.regression.expansion import products
 from fdbn.policy import Policy, deferred
 from spi.beliefs.beliefs import Beliefs
 from spi.beliefs.decisions import Decisions
+from spi.evaluation import balance
 from spi.evaluation.action_values import STAGES, Choice, ValueFit, Values
 from spi.evaluation.outcomes import Outcomes
 from spi.evaluation.visit_ratio import visit_ratio
 
 # Each fold's policy has seen the others' noise, so their errors are not quite independent.
 WIDENING = 1.1
+# No side of an interval reaches further than this many times the plain error would.
+LOPSIDED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class LogEstimate:
     """By decision: the policy's `chances`, Q of the logged action, δ, and the parts of the sum.
 
     `ratio` compares the visits to the state. `own` is π/π_b for the share that is not deferred.
+    `bias` is what a pattern that the models missed may have added.
     """
 
     sample: Decisions
@@ -42,6 +46,7 @@ class LogEstimate:
     error: Floats
     ratio: Floats
     visits: Floats
+    bias: float = 0.0
 
     @cached_property
     def own(self) -> Floats:
@@ -93,10 +98,11 @@ class LogEstimate:
         """
         sample = self.sample
         slope = np.bincount(sample.cluster, self.visits * (self.w - 1) * (1 - sample.going))
-        reach = self.reach(confidence)
+        reach = plain = self.reach(confidence)
         for _ in range(20):
-            reach = (reach + self.reach(confidence, self.parts - side * reach * slope)) / 2
-        return self.gain + side * reach
+            own = self.reach(confidence, self.parts - side * reach * slope)
+            reach = (reach + min(own, LOPSIDED * plain)) / 2
+        return self.gain + side * (reach + max(-side * self.bias, 0))
 
     def reach(self, confidence: float, parts: Floats | None = None) -> float:
         """How far the truth may be on one side of the estimate, or of the sum of other `parts`."""
@@ -127,6 +133,7 @@ class LogEvaluator:
 
     def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
+        self._pattern: tuple[Floats, float] | None = None
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -172,9 +179,13 @@ class LogEvaluator:
                     outcomes.features, outcomes.expansion.smooth(fold.surfaces[-1].terms)
                 )
                 flow = visit_ratio(sample, outcomes.objective, terms, moved)
-            found = errors(sample, sample.reward, outcomes.values(fold.chances, fold.q), fold.q)
+            judged = errors(sample, sample.reward, outcomes.values(fold.chances, fold.q), fold.q)
             chances[fold.held], parts[:, fold.held] = (
                 own[fold.held],
-                np.vstack([found, *flow])[:, fold.held],
+                np.vstack([judged, *flow])[:, fold.held],
             )
-        return LogEstimate(sample, chances, outcomes.chance, *parts)
+        taken, lead, error, ratio, visits = parts
+        found = LogEstimate(sample, chances, outcomes.chance, taken, lead, error, ratio, visits)
+        self._pattern = self._pattern or balance.foretold(sample, found.error, self.beliefs.rng)
+        moved = found.visits * (found.w - found.ratio)
+        return replace(found, bias=balance.bias(sample, self._pattern, moved))

@@ -87,7 +87,9 @@ class Certificate:
     @property
     def rounding(self) -> float:
         sample = self.check.sample
-        return ROUNDING * float(sample.weight @ np.abs(np.nan_to_num(sample.reward)))
+        return ROUNDING * float(
+            sample.weight @ (np.abs(np.nan_to_num(sample.reward)) + 1e-6 * abs(sample.offset))
+        )
 
     @property
     def accepted(self) -> bool:

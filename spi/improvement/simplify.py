@@ -67,7 +67,7 @@ def simplified(
 def _telling(policy: Policy, situations: Situations) -> Situations:
     """`situations` without the columns on which `policy` hardly turns, so no rule names them."""
     importance = importances(situations, policy)
-    *idle, timeless = importance < MINOR * importance.max()
+    *idle, timeless = importance <= MINOR * importance.max()
     codes, values = np.where(idle, 0, situations.codes), np.where(idle, 0, situations.values)
     return Situations(codes, values, situations.time * (not timeless))
 

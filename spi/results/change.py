@@ -14,7 +14,7 @@ from spi.results.summary import Change, Driver, Need
 SAMPLE_ROWS, SHUFFLED_CELLS = 20_000, 20_000
 SHOWN = 10
 # A variable that turns this part as many decisions as the first is not named.
-MINOR = 0.12
+MINOR, NEGLIGIBLE = 0.12, 0.015
 # Raw numbers make every state unique, so states are then told apart by this many variables' bins.
 TELLING = 3
 
@@ -91,7 +91,7 @@ def importances(situations: Situations, policy: Policy) -> Floats:
         importance[x] = (
             _distance(chances, policy.at(mixed)) * policy.covers(mixed.codes.clip(0))
         ).mean()
-    return importance
+    return importance * (importance > NEGLIGIBLE)
 
 
 def _drivers(situations: Situations, policy: Policy) -> list[Driver]:

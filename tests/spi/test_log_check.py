@@ -1,4 +1,4 @@
-"""Verdicts on raw numbers and deadlines, judged by closed forms and in worlds that break the model."""
+"""Verdicts on raw numbers and deadlines, by closed forms and in worlds that break the model."""
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def test_a_number_that_drives_both_the_decision_and_the_outcome_does_not_confoun
     assert summary["log_check"]["low"] < true < summary["log_check"]["high"]
     assert (summary["evidence"], summary["horizon"]) == ("log", 1)
     assert summary["known_share"] > 0.8
-    assert "idle" not in sum(summary["reward_terms"], [])
+    assert not any("idle" in term for term in summary["reward_terms"])
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_most_of_the_gain_is_kept_and_the_bound_holds(kind, least):
     gain, summary = world.gain(result.policy, episodes=runs).mean, result.summary
     assert gain > least * world.gain(world.best, episodes=runs).mean
     assert 0 < summary["improvement_lower_bound"] < gain
-    assert summary["log_check"]["gain"] == pytest.approx(gain, rel=0.6)
+    assert summary["log_check"]["low"] < gain < 1.1 * summary["log_check"]["high"]
     assert summary["horizon"] == (world.horizon if world.deadline else None)
 
 
@@ -185,3 +185,38 @@ def test_weak_effects_that_mislead_the_networks_do_no_harm():
     gain = world.gain(result.policy, episodes=2000).mean
     assert result.summary["evidence"] == "log"
     assert 0 < result.summary["improvement_lower_bound"] < gain
+
+
+def test_a_panel_whose_last_rows_are_cut_off_has_no_deadline():
+    table = domains.make("retention").table(300, seed=1)
+    objective, log = Objective(0.99).of(
+        fdbn.read_log(table.loc[:, ~table.columns.str.startswith("next_")])
+    )
+    assert objective.horizon is None
+    assert log.terminated.mean() == pytest.approx(table["terminated"][table["step"] < 11].mean())
+
+
+def test_a_pattern_that_both_models_miss_does_not_pass_for_an_effect():
+    def promise(s):
+        return np.tanh(s.x * s.y * s.z)
+
+    log = single(
+        5000,
+        lambda s: expit(2 * promise(s) - 2),
+        lambda s, drug: 1.5 * promise(s) - 0.2 * drug,
+        x=normal,
+        y=normal,
+        z=normal,
+        u=normal,
+        v=normal,
+        w=normal,
+    )
+    policy = spi.improve(log).policy
+    assert policy is None or policy.probabilities(log)["drug"].mean() < 0.05
+
+
+def test_a_drift_in_both_rewards_and_practice_does_not_confound():
+    world = domains.make("rollout")
+    result = spi.improve(world.table())
+    gain = world.gain(result.policy, episodes=200).mean
+    assert gain > result.summary["improvement_lower_bound"] > 0
