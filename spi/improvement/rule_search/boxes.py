@@ -4,9 +4,9 @@ A box is `allowed` (column, bin), and `bounds` (column,) counts the tests that t
 """
 
 import numpy as np
-from numba import njit
 
 from fdbn.common.arrays import Bools, Floats, Ints
+from fdbn.common.compiled import kernel
 
 SLOTS = 256
 RARE, EMPTY = 254, 255  # Labels that have no bin of their own, and empty cells.
@@ -14,7 +14,7 @@ GROUPS = 4
 COLUMNS = 4  # The most that one rule names.
 
 
-@njit(cache=True)
+@kernel
 def binned(values: Floats, cuts: Floats) -> Ints:
     """The number of `cuts` below each value. They are padded to `SLOTS` with infinity."""
     bins = np.empty(len(values), np.uint8)
@@ -26,7 +26,7 @@ def binned(values: Floats, cuts: Floats) -> Ints:
     return bins
 
 
-@njit(cache=True)
+@kernel
 def inside(bins: Ints, allowed: Bools, bounds: Ints) -> Bools:
     found = np.ones(len(bins), np.bool_)
     for column in np.flatnonzero(bounds):
@@ -35,7 +35,7 @@ def inside(bins: Ints, allowed: Bools, bounds: Ints) -> Bools:
     return found
 
 
-@njit(cache=True)
+@kernel
 def ascend(
     bins: Ints,
     worth: Floats,
@@ -82,7 +82,7 @@ def ascend(
         bounds[best] = _best_test(sums[best], sizes[best], ordered[best], price, allowed[best])[1]
 
 
-@njit(cache=True)
+@kernel
 def _best_test(
     sums: Floats, size: int, ordered: bool, price: float, test: Bools
 ) -> tuple[float, int]:
@@ -119,7 +119,7 @@ def _best_test(
     return net, count
 
 
-@njit(cache=True)
+@kernel
 def best_corner(groups: Ints, worth: Floats) -> tuple[int, int, int, int, int, int]:
     """The corner of two columns' coarse `groups` (row, column) that has most worth.
 
