@@ -17,6 +17,8 @@ CLOSED = 4
 # Under caps: the rounds that set the prices which values allow for, and those that then settle
 # visits.
 PRICINGS, SETTLINGS = 2, 2
+# Later visits are only estimated, so the plan stays this part of a cap below it.
+MARGIN = 0.04
 
 
 class FittedQ:
@@ -74,6 +76,7 @@ class FittedQ:
     def _capped(self, check: LogEstimate) -> tuple[LogEstimate, Picker]:
         """Caps change visits and what lies ahead, so prices and visits take turns."""
         shares, going = self.beliefs.limits.shares, self.outcomes.sample.going.any()
+        shares = shares - going * MARGIN * np.minimum(shares, 1 - shares)
         for round_ in range(PRICINGS + SETTLINGS if going else 1):
             # The first visits are today's, as those of a policy with no caps are far from the last.
             visits = np.zeros(len(self.outcomes.today))

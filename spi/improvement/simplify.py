@@ -20,7 +20,9 @@ from spi.results.change import MINOR, importances
 MOST_RULES = 8
 # What a closed action costs in a rule, in typical leads: near the support, and far outside it.
 NEAR, FAR = 2, 30
-PRICINGS = 10
+PRICINGS, AIMS = 8, 3
+# How far past a cap the estimated share of the rules may be.
+SLACK = 1.03
 CAUTION = 0.5
 
 
@@ -59,9 +61,17 @@ def simplified(
     # The rules will go some of the way from today's visits to the full policy's.
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
     shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
-    *folds, rules = (_rules(own, shown, visits, log, most) for own in leads)
-    found = log.estimate(log.values([log.following(own) for own in folds])) if folds else None
-    return certify([Candidate(rules, found)], log, attempt.model, standard)
+    aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
+    for _ in range(AIMS):
+        *folds, rules = (_rules(own, shown, visits, log, most, aim) for own in leads)
+        found = log.estimate(log.values([log.following(own) for own in folds])) if folds else None
+        plain = certify([Candidate(rules, found)], log, attempt.model, standard)
+        shares = plain.check.shares
+        if (shares <= SLACK * caps).all():
+            break
+        # The rules' own visits took them past a cap, so the next ones aim lower.
+        aim = aim * np.where(shares > caps, 0.95 * caps / shares.clip(1e-9), 1)
+    return plain
 
 
 def _telling(policy: Policy, situations: Situations) -> Situations:
@@ -72,7 +82,9 @@ def _telling(policy: Policy, situations: Situations) -> Situations:
     return Situations(codes, values, situations.time * (not timeless))
 
 
-def _rules(leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int) -> Rules:
+def _rules(
+    leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int, aim: Floats
+) -> Rules:
     beliefs, limits = log.beliefs, log.beliefs.limits
     space, actions, objective = beliefs.log.space, beliefs.log.actions, beliefs.objective
     situations = beliefs.sample.situations.take(slice(len(visits)))
@@ -102,13 +114,18 @@ def _rules(leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, m
 
     prices, step = np.zeros(len(actions)), np.full(len(actions), 2 * typical)
     rules, shares = at(prices)
-    passed, best = np.zeros(len(actions), dtype=bool), None
-    for _ in range(PRICINGS if (shares > limits.shares).any() else 0):
-        # Each price doubles its stride until its cap holds, and then halves it.
-        over = shares > limits.shares
+    passed = np.zeros(len(actions), dtype=bool)
+    aim = aim + 1e-9
+    best = rules if (shares <= aim).all() else None
+    for round_ in range(0 if best else 2 * PRICINGS):
+        if best and round_ >= PRICINGS:
+            break
+        # Each price doubles its stride until its cap holds, and then halves it. Prices that chase
+        # each other may never all hold that way, so in the end they only rise.
+        over, late = shares > aim, round_ >= PRICINGS
         passed |= ~over & (prices > 0)
-        step *= np.where(passed, 0.5, np.where(over, 2, 1))
-        prices = (prices + np.where(over, step, -step)).clip(0)
+        step *= np.where(passed & (not late), 0.5, np.where(over, 2, 1))
+        prices = (prices + np.where(over, step, -step * (not late))).clip(0)
         rules, shares = at(prices)
-        best = rules if (shares <= limits.shares).all() else best
+        best = rules if (shares <= aim).all() else best
     return replace(best or rules, otherwise=beliefs.given)

@@ -13,12 +13,9 @@ from spi.evaluation.logged import LogEstimate, LogEvaluator
 from spi.improvement.certify import Certificate, Standard
 from spi.improvement.explain import along_numbers, needs_data
 from spi.improvement.search import search
-from spi.improvement.simplify import MOST_RULES, leads_of, simplified
+from spi.improvement.simplify import MOST_RULES, SLACK, leads_of, simplified
 from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
 from spi.results.summary import Figures, LogCheck, LoggedOdds, RulesFound, Verdict
-
-# How far past a cap the estimated share of a simplified policy may be.
-SLACK = 1.05
 
 
 def verified(
