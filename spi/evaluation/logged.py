@@ -28,6 +28,8 @@ from spi.evaluation.visit_ratio import visit_ratio
 WIDENING = 1.1
 # No side of an interval reaches further than this many times the plain error would.
 LOPSIDED = 3
+# The ratio of visits is shrunk towards 1, which would let a policy pass its caps.
+UNSHRUNK = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +74,14 @@ class LogEstimate:
         return float(self.sample.weight @ self.lead)
 
     @property
+    def own_visits(self) -> Floats:
+        """The policy's visits (decision,)."""
+        return self.visits * (1 + UNSHRUNK * (self.ratio - 1)).clip(0)
+
+    @property
     def shares(self) -> Floats:
         """Each action's share (action,) of the policy's decisions."""
-        visits = self.visits * self.ratio.clip(0)
+        visits = self.own_visits
         deferring = np.bincount(
             self.sample.action, visits * deferred(self.chances), self.chances.shape[1]
         )

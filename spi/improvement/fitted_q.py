@@ -80,7 +80,7 @@ class FittedQ:
         for round_ in range(PRICINGS + SETTLINGS if going else 1):
             # The first visits are today's, as those of a policy with no caps are far from the last.
             visits = np.zeros(len(self.outcomes.today))
-            visits[: len(check.ratio)] = check.visits * (check.ratio.clip(0) if round_ else 1)
+            visits[: len(check.ratio)] = check.own_visits if round_ else check.visits
             capped = [self.plain.capped(leads, visits, shares, self.prices) for leads in self.leads]
             check = self.log.estimate(
                 self.log.values(

@@ -55,23 +55,27 @@ def log_values(log: LogEvaluator) -> FittedQ:
 
 def simplified(
     attempt: Attempt, leads: list[Leads], log: LogEvaluator, most: int, standard: Standard
-) -> Certificate:
-    """The certificate of at most `most` rules. Each fold checks rules found without it."""
+) -> tuple[Certificate, bool]:
+    """The certificate of the rules, and whether they keep to `most` and to the caps.
+
+    Each fold checks rules found without it.
+    """
     check = attempt.certificate.check
     # The rules will go some of the way from today's visits to the full policy's.
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
     shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
     aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
     for _ in range(AIMS):
-        *folds, rules = (_rules(own, shown, visits, log, most, aim) for own in leads)
-        found = log.estimate(log.values([log.following(own) for own in folds])) if folds else None
-        plain = certify([Candidate(rules, found)], log, attempt.model, standard)
-        shares = plain.check.shares
-        if (shares <= SLACK * caps).all():
+        rules = _rules(leads[-1], shown, visits, log, most, aim)
+        shares = log.check(rules).shares if (caps < 1).any() else 0 * caps
+        if within := bool((shares <= SLACK * caps).all()):
             break
         # The rules' own visits took them past a cap, so the next ones aim lower.
         aim = aim * np.where(shares > caps, 0.95 * caps / shares.clip(1e-9), 1)
-    return plain
+    folds = [log.following(_rules(own, shown, visits, log, most, aim)) for own in leads[:-1]]
+    found = log.estimate(log.values(folds)) if folds else None
+    plain = certify([Candidate(rules, found)], log, attempt.model, standard)
+    return plain, within and len(rules.rules) <= most
 
 
 def _telling(policy: Policy, situations: Situations) -> Situations:

@@ -13,7 +13,7 @@ from spi.evaluation.logged import LogEstimate, LogEvaluator
 from spi.improvement.certify import Certificate, Standard
 from spi.improvement.explain import along_numbers, needs_data
 from spi.improvement.search import search
-from spi.improvement.simplify import MOST_RULES, SLACK, leads_of, simplified
+from spi.improvement.simplify import MOST_RULES, leads_of, simplified
 from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
 from spi.results.summary import Figures, LogCheck, LoggedOdds, RulesFound, Verdict
 
@@ -29,9 +29,7 @@ def verified(
     today = beliefs.given.at(logged) if beliefs.given else sample.today(leads[-1].today)
     broken = limits.broken(logged, today, sample.cluster)
     if most_rules or found.accepted:
-        plain = simplified(attempt, leads, log, most_rules or MOST_RULES, standard)
-        short = len(cast(Rules, plain.policy).rules) <= (most_rules or MOST_RULES)
-        within = short and (plain.check.shares <= SLACK * limits.shares).all()
+        plain, within = simplified(attempt, leads, log, most_rules or MOST_RULES, standard)
         rules = plain if within and (plain.accepted or (most_rules and broken)) else None
         if most_rules and broken and not within:
             raise InputError(

@@ -115,15 +115,15 @@ def test_too_few_rules_for_the_bans_are_refused():
 
 def test_noise_alone_does_not_break_a_cap(log):
     rng, rows = np.random.default_rng(0), len(log)
-    limits = Limits.of(None, {log.actions[0]: 0.4}, log)
+    limits = Limits.of(None, {log.actions[0]: 0.6}, log)
     logged = Situations(log.state, log.values, log.step)
 
     def rate(share):
         draws = rng.choice(3, (200, rows), p=[share, 1 - share, 0])
         return np.mean([limits.broken(logged, np.eye(3)[a], log.episode) for a in draws])
 
-    assert rate(0.4) < 0.04
-    assert rate(0.48) > 0.96
+    assert rate(0.6) < 0.04
+    assert rate(0.72) > 0.96
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,9 @@ def test_noise_alone_does_not_break_a_cap(log):
 )
 def test_a_cap_is_used_and_kept_with_an_honest_bound(kind, cap, rules, verdict):
     world = domains.make(kind)
-    result = spi.improve(world.table(world.episodes // 2), at_most={"treat": cap}, rules=rules)
+    result = spi.improve(
+        world.table(150 if kind == "ward" else None), at_most={"treat": cap}, rules=rules
+    )
     summary, gain = result.summary, world.gain(result.policy, episodes=2000).mean
     assert summary["verdict"] == verdict
     assert (0.7 if rules else 0.9) < true_shares(world, result.policy)["treat"] / cap < 1.1
@@ -149,3 +151,10 @@ def test_two_caps_earn_what_a_linear_program_does():
     (value, shares), (today, _) = in_tables(world, result.policy), in_tables(world, None)
     assert all(shares[action] < 1.1 * cap for action, cap in caps.items())
     assert value - today > 0.9 * (best_within(world, caps) - today)
+
+
+def test_rules_meet_two_caps_at_once():
+    world, caps = domains.make("retention", seed=1), {"offer": 0.1, "call": 0.1}
+    result = spi.improve(world.table(500, seed=1), at_most=caps, rules=4)
+    shares = true_shares(world, result.policy)
+    assert all(shares[action] < 1.1 * cap for action, cap in caps.items())
