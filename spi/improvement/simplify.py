@@ -10,6 +10,7 @@ from fdbn.rules import Rules
 from fdbn.situations import Situations
 from fdbn.space import MISSING
 from spi.evaluation.logged import LogEvaluator
+from spi.improvement.brakes import braking_rules
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
 from spi.improvement.fitted_q import FittedQ
 from spi.improvement.picking import Leads
@@ -65,14 +66,19 @@ def simplified(
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
     shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
     aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
+    brakes = braking_rules(check, log.beliefs)[: most - 1]
     for _ in range(AIMS):
-        rules = _rules(leads[-1], shown, visits, log, most, aim)
+        rules = _rules(leads[-1], shown, visits, log, most - len(brakes), aim)
+        rules = replace(rules, rules=(*brakes, *rules.rules))
         shares = log.check(rules).shares if (caps < 1).any() else 0 * caps
         if within := bool((shares <= SLACK * caps).all()):
             break
         # The rules' own visits took them past a cap, so the next ones aim lower.
         aim = aim * np.where(shares > caps, 0.95 * caps / shares.clip(1e-9), 1)
-    folds = [log.following(_rules(own, shown, visits, log, most, aim)) for own in leads[:-1]]
+    folds = [
+        log.following(_rules(own, shown, visits, log, most - len(brakes), aim))
+        for own in leads[:-1]
+    ]
     found = log.estimate(log.values(folds)) if folds else None
     plain = certify([Candidate(rules, found)], log, attempt.model, standard)
     return plain, within and len(rules.rules) <= most

@@ -220,3 +220,11 @@ def test_a_drift_in_both_rewards_and_practice_does_not_confound():
     result = spi.improve(world.table())
     gain = world.gain(result.policy, episodes=200).mean
     assert gain > result.summary["improvement_lower_bound"] > 0
+
+
+def test_rules_hand_back_where_the_policy_drives_a_number_past_the_log(shared_data):
+    panel = shared_data / "rust_bus" / "panel.csv"
+    result = spi.improve(panel, episode="bus_id", step="month", action="decision")
+    asked = pd.DataFrame({"bus_group": 4, "mileage": [50_000, 500_000]})
+    for policy in (result.policy, result.rules):
+        assert policy.probabilities(asked)["as_today"].tolist() == [0, 1]
