@@ -36,12 +36,12 @@ def quantile_edges(values: Floats, bins: int) -> tuple[float, ...]:
         # A rounder edge is worth moving a fiftieth of the bin's rows.
         low = max(start, int(np.searchsorted(below, below[cut] - share / 50)))
         high = min(len(values) - 1, int(np.searchsorted(below, below[cut] + share / 50, "right")))
-        edges.append(_roundest(float(values[cut]), float(values[low]), float(values[high])))
+        edges.append(roundest(float(values[cut]), float(values[low]), float(values[high])))
         start = int(np.searchsorted(values, edges[-1], "right"))
     return tuple(edges)
 
 
-def _roundest(near: float, low: float, high: float) -> float:
+def roundest(near: float, low: float, high: float) -> float:
     """The number in [low, high) with the fewest digits, next to `near`."""
     size = math.floor(math.log10(max(abs(low), abs(high)))) + 1
     for digits in range(-size, 17 - size):

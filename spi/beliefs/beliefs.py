@@ -20,6 +20,7 @@ from fdbn.policy import Policy
 from fdbn.reading import Inputs
 from fdbn.rewards import Rewards
 from fdbn.space import MISSING
+from spi.beliefs.brakes import Brake, brakes_of
 from spi.beliefs.decisions import Decisions
 from spi.beliefs.empty_rewards import settled
 from spi.beliefs.endings import reconciled
@@ -131,6 +132,13 @@ class Beliefs:
             ), chances
         avoided = None if self.numeric or len(log.space) > SCANNED else self.support
         return Practice.of(log.space, log.actions, sample, self.expansion, avoided)
+
+    @cached_property
+    def brakes(self) -> tuple[Brake, ...]:
+        """None under a deadline, which stops a number about where it stopped in the log."""
+        if self.objective.horizon:
+            return ()
+        return brakes_of(self.sample, self.log.space, len(self.log.actions))
 
     @cached_property
     def support(self) -> Constraint:

@@ -32,6 +32,8 @@ class Outcomes:
         self.kind[common] = np.arange(len(common))
         past, traits = history(sample, beliefs.expansion, self.kind)
         opens, today = self.support.opens(today, sample.situations), completed(today, uses / n)
+        for brake in beliefs.brakes:
+            opens &= ~brake.closes(sample.situations)
         self.sample, rows = sample.apart() if traits else (sample, slice(None))
         self.today, self.done, self.opens = today[rows], sample.today(today)[rows], opens[rows]
         self.chance, past = sample.chance(today), past[rows]

@@ -13,6 +13,7 @@ from fdbn.log import Clock
 from fdbn.policy import Policy, SituatedPolicy
 from fdbn.situations import Situations
 from fdbn.space import Space
+from spi.beliefs.brakes import Brake
 from spi.beliefs.predictors import Predictors
 from spi.constraints import Support
 from spi.improvement.picking import Leads, Picker
@@ -51,6 +52,7 @@ class FittedPolicy(SituatedPolicy):
     surfaces: tuple[Surface, ...]
     picker: Picker
     limits: Limits
+    brakes: tuple[Brake, ...]
     clock: Clock | None = None
     horizon: int | None = None
     otherwise: Policy | None = None
@@ -71,6 +73,8 @@ class FittedPolicy(SituatedPolicy):
         features = self.predictors(situations, today, np.vstack([s.terms for s in self.surfaces]))
         lead, spread = staged(self.surfaces, self.horizon, situations.time, features, today)
         opens, forbidden = self.support.opens(today, situations), self.limits.forbidden(situations)
+        for brake in self.brakes:
+            opens &= ~brake.closes(situations)
         return Leads(today, lead, spread, opens, forbidden)
 
     def decide(self, situations: Situations) -> Floats:

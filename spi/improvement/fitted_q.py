@@ -65,7 +65,7 @@ class FittedQ:
             replace(self.outcomes.support, floor=self.floor),
             tuple(self.surfaces[-1]),
         )
-        parts = support, self.outcomes.predictors, surfaces, picker, beliefs.limits
+        parts = support, self.outcomes.predictors, surfaces, picker, beliefs.limits, beliefs.brakes
         return Candidate(
             beliefs.guarded(
                 FittedPolicy(log.space, log.actions, *parts, clock, horizon, beliefs.given)

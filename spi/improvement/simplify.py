@@ -1,16 +1,17 @@
 """A change restated as a few plain rules, which are then certified as a policy of their own."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from fdbn.common.arrays import Floats
-from fdbn.policy import Policy, completed
+from fdbn.conditions import Condition
+from fdbn.policy import AS_TODAY, Policy, completed
 from fdbn.rules import Rules
 from fdbn.situations import Situations
 from fdbn.space import MISSING
 from spi.evaluation.logged import LogEvaluator
-from spi.improvement.brakes import braking_rules
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
 from spi.improvement.fitted_q import FittedQ
 from spi.improvement.picking import Leads
@@ -66,19 +67,14 @@ def simplified(
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
     shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
     aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
-    brakes = braking_rules(check, log.beliefs)[: most - 1]
     for _ in range(AIMS):
-        rules = _rules(leads[-1], shown, visits, log, most - len(brakes), aim)
-        rules = replace(rules, rules=(*brakes, *rules.rules))
+        rules = _braked(leads[-1], shown, visits, log, most, aim)
         shares = log.check(rules).shares if (caps < 1).any() else 0 * caps
         if within := bool((shares <= SLACK * caps).all()):
             break
         # The rules' own visits took them past a cap, so the next ones aim lower.
         aim = aim * np.where(shares > caps, 0.95 * caps / shares.clip(1e-9), 1)
-    folds = [
-        log.following(_rules(own, shown, visits, log, most - len(brakes), aim))
-        for own in leads[:-1]
-    ]
+    folds = [log.following(_braked(own, shown, visits, log, most, aim)) for own in leads[:-1]]
     found = log.estimate(log.values(folds)) if folds else None
     plain = certify([Candidate(rules, found)], log, attempt.model, standard)
     return plain, within and len(rules.rules) <= most
@@ -90,6 +86,22 @@ def _telling(policy: Policy, situations: Situations) -> Situations:
     *idle, timeless = importance <= MINOR * importance.max()
     codes, values = np.where(idle, 0, situations.codes), np.where(idle, 0, situations.values)
     return Situations(codes, values, situations.time * (not timeless))
+
+
+def _braked(
+    leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int, aim: Floats
+) -> Rules:
+    """`_rules`, after one that defers for each brake that they would run through."""
+    beliefs, rules = log.beliefs, _rules(leads, shown, visits, log, most, aim)
+    situations, bans = beliefs.sample.situations, [ban for ban, _ in beliefs.limits.never]
+    own = replace(rules, otherwise=None).at(situations)
+    needed = [brake for brake in beliefs.brakes if (own * brake.closes(situations)).any()][
+        : most - 1
+    ]
+    if len(rules.rules) + len(needed) > most:
+        rules = _rules(leads, shown, visits, log, most - len(needed), aim)
+    first = (reduce(Condition.unless, bans, brake.condition(rules.space)) for brake in needed)
+    return replace(rules, rules=(*((when, AS_TODAY) for when in first), *rules.rules))
 
 
 def _rules(

@@ -26,6 +26,7 @@ RECORDS = {
     "clock": "fdbn.log:Clock",
     "guarded": "spi.restrictions:Guarded",
     "fitted": "spi.improvement.fitted_policy:FittedPolicy",
+    "brake": "spi.beliefs.brakes:Brake",
     "picker": "spi.improvement.picking:Picker",
     "practice": "spi.beliefs.practice:Practice",
     "fenced support": "spi.beliefs.holes:FencedSupport",

@@ -228,3 +228,9 @@ def test_rules_hand_back_where_the_policy_drives_a_number_past_the_log(shared_da
     asked = pd.DataFrame({"bus_group": 4, "mileage": [50_000, 500_000]})
     for policy in (result.policy, result.rules):
         assert policy.probabilities(asked)["as_today"].tolist() == [0, 1]
+
+
+def test_a_small_log_that_hides_the_failures_does_not_make_a_machine_run_for_ever():
+    world = domains.make("wear", seed=1001)
+    policy = spi.improve(world.table(67, seed=1001)).policy
+    assert policy is None or world.gain(policy, episodes=200).mean > 0

@@ -64,11 +64,11 @@ class NumberAxis:
         marks = np.unique(sample)
         if len(marks) > BINS:
             marks = np.unique(sample[np.linspace(0, len(sample) - 1, BINS).astype(int)])
-        cuts, units = _roundest(marks[:-1], marks[1:])
+        cuts, units = roundest(marks[:-1], marks[1:])
         whole = not ((marks % 1).any() or (np.abs(marks) > 1e15).any() or (values % 1 > 0).any())
         raised = np.zeros(len(cuts), dtype=bool)
         if whole:
-            next_units = _roundest(cuts + 1, cuts + 1.5)[1]
+            next_units = roundest(cuts + 1, cuts + 1.5)[1]
             raised, units = next_units > units, np.maximum(units, next_units)
         padded = np.append(cuts, np.full(SLOTS - len(cuts), np.inf))
         return cls(
@@ -102,7 +102,7 @@ class NumberAxis:
         return Clause(self.name, operator, tuple(Operand("number", text) for text in texts))
 
 
-def _roundest(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def roundest(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """In each [low, high), a multiple of the largest unit out of ..., 10, 5, 1, 0.5, ... ."""
     if not len(low):
         return low, low
