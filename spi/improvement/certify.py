@@ -28,7 +28,7 @@ ROUNDING = 1e-6
 # Before the log's check, a model's error is taken to spread over this part of its claim.
 MODEL_ERROR = 0.4
 # A log whose evidence on a policy is worth this many episodes must bear the bound itself.
-MANY_EPISODES = 300
+MANY_EPISODES = 100
 # What is left of a bound that rests on fitted values far ahead, or on the edge of a hole.
 KEPT = 0.85
 
