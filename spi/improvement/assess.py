@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
 
-from fdbn.common.progress import track
+from fdbn.common.progress import track, working
 from fdbn.common.settings import whole
 from fdbn.errors import InputError, blaming
 from fdbn.learners import make_learner
@@ -31,6 +31,7 @@ from spi.results.summary import Assessed
 CONTRADICTED = 0.99
 
 
+@working("Assessing")
 def assess(
     log: Any,
     policy: Any,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fdbn.common.progress import working
 from fdbn.common.registry import resolve, settings_of
 from fdbn.common.settings import whole
 from fdbn.errors import InputError, unknown
@@ -19,6 +20,7 @@ from spi.results.result import Result
 from spi.results.summary import Choices
 
 
+@working("Improving")
 def improve(
     log: Any,
     baseline: Any = None,

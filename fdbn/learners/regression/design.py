@@ -18,6 +18,8 @@ from fdbn.learners.regression.expansion import SHAPES, Expansion, products, rows
 # The features of a column that enter its products with another.
 PAIRED = 3
 EVERY_ACTION = -1
+# All lines are on offer together if they are few, or have this many rows each.
+FEW, ROWS_EACH = 64, 5
 
 
 class Group(NamedTuple):
@@ -97,11 +99,13 @@ class Design:
         choices = {j: np.array([j]) for j in range(width)}
         if self.actions > 2:
             choices[EVERY_ACTION] = np.arange(1, self.actions + 1)
+        most = max(FEW, self.actions, self.weight.sum() / ROWS_EACH)
         return {
             Group(columns, shape, name): (block[:, None] * width + contrasts).ravel()
             for (columns, shape), block in self._blocks.items()
             for name, contrasts in choices.items()
             if name == 0 or self.plain.isdisjoint(columns)
+            if columns or len(block) * len(contrasts) <= most
         }
 
     @cached_property
