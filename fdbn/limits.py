@@ -5,6 +5,7 @@ from fdbn.errors import TooLargeError
 CPD_CELLS = 2**24
 TENSOR_CELLS = 2**28
 LISTED_STATES = 2**20
+HORIZON_CELLS = 2**28
 REWARD_CELLS = 2**24
 
 ROWS = 50_000_000

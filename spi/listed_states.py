@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fdbn import limits
 from fdbn.common.arrays import Ints
 from fdbn.errors import TooLargeError
 from fdbn.log import Log
@@ -57,6 +58,12 @@ def solvable(world: MDP) -> Tabular | None:
         return None
 
 
+def check_horizon(horizon: int, choices: int) -> None:
+    """Refuse to hold the values of so many `choices` (states times actions) at every step."""
+    what = "action values over the horizon"
+    limits.require(horizon * choices, limits.HORIZON_CELLS, what, "Shorten the horizon.")
+
+
 def listed_states(
     learned: MDP, mean: MDP, log: Log, planner: str, horizon: int | None
 ) -> ListedStates | None:
@@ -73,7 +80,12 @@ def listed_states(
             return ListedStates(few, closed=True)
     small = (horizon or 1) * space.size * len(log.actions) <= TIMED_CELLS or not horizon
     quick = small and seconds * max(1, (horizon or 0) / BACKUPS) <= EXACT_BACKUP
-    return ListedStates(space.states()) if quick or planner == "exact" else None
+    if not quick and planner != "exact":
+        return None
+    states = space.states()
+    if horizon:
+        check_horizon(horizon, len(states) * len(log.actions))
+    return ListedStates(states)
 
 
 def _closed_states(log: Log, starts: Ints) -> Ints | None:

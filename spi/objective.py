@@ -74,6 +74,10 @@ class Objective:
         """Whether the time left can matter."""
         return (self.horizon or 1) > 1
 
+    def risks(self, log: Log) -> Bools:
+        """The rows that terminated, and not because time was up."""
+        return log.terminated & (log.step + 1 != self.horizon) if self.timed else log.terminated
+
     def lifetime(self, terminated: Bools) -> float:
         """The discounted length of a process that ends as often as these rows do."""
         return float(1 / (1 - self.factor * (1 - terminated.mean())))

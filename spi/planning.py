@@ -26,10 +26,9 @@ from fdbn.reading.functions import restated
 from fdbn.situations import Situations
 from fdbn.space import CODE, Space
 from fdbn.tabular import Tabular
-from spi.listed_states import solvable
+from spi.listed_states import check_horizon, solvable
 
 MAX_SWEEPS = 100_000
-HORIZON_CELLS = 2**28
 SAMPLED_STARTS = 5000
 
 
@@ -224,8 +223,7 @@ def value_iteration(
 def finite_horizon(problem: Tabular, horizon: int, discount: float = 1.0) -> Floats:
     """Optimal action values (step, state, action) of a process that stops after `horizon` steps."""
     number("discount", discount, most=1)
-    cells = whole("horizon", horizon) * problem.rewards.size
-    limits.require(cells, HORIZON_CELLS, "action values over the horizon", "Shorten the horizon.")
+    check_horizon(whole("horizon", horizon), problem.rewards.size)
     q = np.empty((horizon, *problem.rewards.shape))
     q[-1] = problem.rewards
     for step in reversed(range(horizon - 1)):

@@ -85,11 +85,9 @@ class Beliefs:
 
     @cached_property
     def rewards(self) -> RewardLearner:
-        """Rewards and termination as tables. A deadline is no risk of ending."""
+        """Rewards and termination as tables."""
         log, learner = self.log, RewardLearner(self.log.space, self.log.actions, self.tables)
-        if self.objective.timed:
-            log = replace(log, terminated=log.terminated & (log.step + 1 != self.objective.horizon))
-        learner.update(log)
+        learner.update(replace(log, terminated=self.objective.risks(log)))
         return learner
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fdbn.errors import InputError
 from spi.beliefs.beliefs import Beliefs
 from spi.evaluation.in_model import ModelEvaluator
 from spi.evaluation.logged import LogEvaluator
@@ -37,6 +38,11 @@ def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
         if planner != "auto" or _suited(log.beliefs)
         else ([], None)
     )
+    if planner != "auto" and not policies:
+        raise InputError(
+            f"The {planner} planner cannot keep to these limits, but fitted Q can. "
+            "Leave out planner."
+        )
     if policies:
         planned = certify(list(map(Candidate, policies)), log, model, standard)
         tried.append(Attempt(planned, model))

@@ -85,7 +85,7 @@ def _known_share(beliefs: Beliefs, planner: str) -> float:
 def _termination(beliefs: Beliefs) -> str:
     given = beliefs.tables.ends if beliefs.tables else ()
     if beliefs.numeric:
-        learned = not given and (beliefs.sample.going == 0).any() and beliefs.log.terminated.any()
+        learned = not given and bool(beliefs.objective.risks(beliefs.log).any())
     else:
         learned = len(beliefs.learned.rewards.ends) > len(given)
     return "learned" if learned else "given" if given else "none"

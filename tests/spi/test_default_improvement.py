@@ -182,6 +182,20 @@ def test_bad_settings_are_refused_before_the_log_is_read(options, message):
         spi.improve("no such file.csv", **options)
 
 
+@pytest.mark.parametrize(
+    ("machines", "options", "message"),
+    [
+        (3, {"planner": "approximate", "at_most": "noop=0.5"}, "cannot keep to these limits"),
+        (3, {"planner": "exact", "never": "noop WHEN step > 3"}, "cannot keep to these limits"),
+        (12, {"planner": "exact", "horizon": 10_000}, "action values over the horizon"),
+    ],
+)
+def test_a_forced_planner_that_cannot_do_the_job_is_refused(machines, options, message):
+    world = domains.make("sysadmin", machines=machines)
+    with pytest.raises(fdbn.InputError, match=message):
+        spi.improve(world.simulate(1, seed=0), **options)
+
+
 def test_a_log_without_rewards_needs_a_table():
     log = panel(100, lambda *_: (0.5, 0)).drop(columns="reward")
     with pytest.raises(fdbn.InputError, match="no rewards"):

@@ -158,6 +158,12 @@ def test_a_policy_knows_the_time_left(given):
         result.policy.probabilities(asked[["owned"]])
 
 
+def test_a_deadline_is_no_termination_on_raw_numbers():
+    log = saving(10).assign(x=normal(np.random.default_rng(0), 40), reward=0)
+    summary = spi.improve(log.assign(next_x=log["x"].shift(-1)), step="week").summary
+    assert (summary["horizon"], summary["termination"]) == (4, "none")
+
+
 def test_a_horizon_beyond_the_log_is_planned_for():
     log = saving(300).assign(terminated=0)
     log["price"] = log["next_price"] = normal(np.random.default_rng(0), 300).repeat(4)
