@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import spi
+from fdbn.policy import completed
 from spi.planning import gap_closed
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
@@ -20,6 +21,7 @@ def true_gap(folder, policy):
     truth = np.load(folder / "truth.npz")
     states = pd.DataFrame(truth["states"], columns=truth["variables"])
     chances = policy.probabilities(states)[list(truth["actions"])].to_numpy()
+    chances = completed(chances, truth["behaviour"])
     chain = np.zeros((len(states), len(states)))
     if "P_true" in truth:
         up = truth["states"].astype(int) == 1
