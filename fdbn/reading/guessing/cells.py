@@ -20,14 +20,13 @@ SAMPLE = 200_000
 
 def keys(column: Column, rows: Ints) -> Floats:
     """A number for each cell, which is equal for equal cells of any column. NaN if it is empty."""
-    codes, used = pd.factorize(column.codes[rows])
-    values = column.values[used[used != MISSING]]
-    if values.dtype.kind in "biuf":
-        found = values.to_numpy(dtype=float)
-    else:
-        texts = pd.Index([label_key(value) for value in values], dtype=object)
-        numbers = pd.to_numeric(texts, errors="coerce").to_numpy(dtype=float)
-        found = np.where(np.isnan(numbers), pd.util.hash_array(texts.to_numpy()), numbers)
+    codes = column.codes[rows]
+    if column.values.dtype.kind in "biuf" and len(column.values):
+        return np.where(codes == MISSING, np.nan, column.values.to_numpy()[codes].astype(float))
+    codes, used = pd.factorize(codes)
+    texts = pd.Index(list(map(label_key, column.values[used[used != MISSING]])), dtype=object)
+    numbers = pd.to_numeric(texts, errors="coerce").to_numpy(dtype=float)
+    found = np.where(np.isnan(numbers), pd.util.hash_array(texts.to_numpy()), numbers)
     each = np.full(len(used), np.nan)
     each[used != MISSING] = found
     return each[codes]
@@ -55,6 +54,9 @@ def levels(column: Column, rows: Ints) -> tuple[Ints, list[str]]:
 
 def is_fixed(column: Column, course: Course) -> bool:
     """Whether a column never changes within a run."""
-    codes = column.codes[course.order.rows[:SAMPLE]]
-    known = codes != MISSING
-    return not ((np.diff(codes[known]) != 0) & (np.diff(course.run[:SAMPLE][known]) == 0)).any()
+    for size in (500, SAMPLE):  # Most columns change within the first rows.
+        codes = column.codes[course.order.rows[:size]]
+        known = codes != MISSING
+        if ((np.diff(codes[known]) != 0) & (np.diff(course.run[:size][known]) == 0)).any():
+            return False
+    return True

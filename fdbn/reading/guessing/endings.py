@@ -93,7 +93,7 @@ def ending_questions(
             rows, later = course.order.rows[inner], np.roll(course.order.rows, -1)[inner]
             suspects = [(action, rows, STATE_RATIO)]
             suspects += [(column, later, 2 * STATE_RATIO) for column in roles.state.values()]
-            cause = _follows(skips[inner], _ages(course)[inner], suspects)
+            cause = _follows(skips[inner], course.ages[inner], suspects)
             cause = cause if skips.sum() > SKIPPED / 4 * inner.sum() else None
         if cause:
             yield (
@@ -104,13 +104,9 @@ def ending_questions(
             )
 
 
-def _ages(course: Course) -> Ints:
-    return np.arange(len(course.run)) - np.flatnonzero(course.fresh)[course.run]
-
-
 def _by_the_clock(course: Course) -> Bools:
     """The decisions at the greatest length of an episode, or at the log's last time."""
-    ages, time = _ages(course), course.order.time
+    ages, time = course.ages, course.order.time
     latest = ages == ages[course.acted].max(initial=0)
     if time is not None:
         latest |= time == np.fmax.reduce(time[course.acted], initial=-np.inf)
@@ -130,7 +126,7 @@ def _what_stops_follow(roles: Roles, course: Course, action: Column) -> str | No
         for name, column in roles.state.items()
         if _can_be_steered(column, course)
     ]
-    return _follows(stops, _ages(course)[at_risk], suspects)
+    return _follows(stops, course.ages[at_risk], suspects)
 
 
 def _can_be_steered(column: Column, course: Course) -> bool:
@@ -183,10 +179,9 @@ def _outcome_at_stops(roles: Roles, course: Course, action: Column) -> str | Non
         if not _stand_out(reward[rows], last[rows], reward[rows]):
             return None
         # Rewards may only have drifted, with the state or with time.
-        design = _design([action, *roles.state.values()], course.order.rows[rows])
-        design = np.column_stack([design, _ages(course)[rows], np.ones(len(rows))])
-        fit = np.linalg.lstsq(design[inner[rows]], reward[rows][inner[rows]], rcond=1e-8)[0]
-        if not _stand_out(reward[rows] - design @ fit, last[rows], reward[rows]):
+        columns = [action, *roles.state.values()]
+        design = _design(columns, course.order.rows[rows], course.ages[rows])
+        if not _stand_out(_unexplained(reward[rows], design, last[rows]), last[rows], reward[rows]):
             return None
     elif not (course.acted & ~course.final).any() and not (last & course.closing).any():
         return None  # Transitions that stand alone.
@@ -213,15 +208,34 @@ def _stand_out(values: Floats, last: Bools, rewards: Floats) -> bool:
     return bool(abs(shifts.mean()) > max(5 * error, scale / 2) and len(ends) >= 10)
 
 
-def _design(columns: list[Column], rows: Ints) -> Floats:
-    """Numbers as they are, and an indicator for each label. An empty cell is an average one."""
-    parts = []
+def _unexplained(values: Floats, design: Floats, last: Bools) -> Floats:
+    """What is left of `values` by a line that is fitted to all rows but the `last`."""
+    values, ends = values - values[~last].mean(), design[:, last]
+    gram, moments = design @ design.T - ends @ ends.T, design @ (values * ~last)
+    return values - np.linalg.lstsq(gram, moments, rcond=1e-11)[0] @ design
+
+
+def _design(columns: list[Column], rows: Ints, ages: Ints) -> Floats:
+    """A constant, the ages, the numbers and an indicator for each label, as (feature, row)."""
+    parts = [(np.arange(ages.max() + 1.0)[None], ages)]
     for column in columns[:200]:
         level, labels = levels(column, rows)
-        part = np.where(level[:, None] == MISSING, np.nan, level[:, None] == np.arange(len(labels)))
-        numbers = parse(column)
-        if len(labels) < len(numbers) and np.isfinite(numbers).all():
-            part = np.column_stack([part, column.spread(numbers, np.nan)[rows]])
-        frame = pd.DataFrame(part)
-        parts.append(((frame - frame.mean()) / frame.std().clip(1e-9)).fillna(0).to_numpy())
-    return np.column_stack(parts)
+        # Of two labels, each one's indicator mirrors the other's.
+        parts.append((np.eye(1 if len(labels) == 2 else len(labels), len(labels)), level))
+        if len(labels) < len(column.values) and np.isfinite(numbers := parse(column)).all():
+            parts.append((numbers[None], column.codes[rows]))
+    design, start = np.ones((1 + sum(len(table) for table, _ in parts), len(rows))), 1
+    for table, codes in parts:
+        codes = codes.astype(np.intp) + 1
+        _standardized(table, codes).take(codes, 1, design[start : start + len(table)], "clip")
+        start += len(table)
+    return design
+
+
+def _standardized(table: Floats, codes: Ints) -> Floats:
+    """Features (feature, value) with mean 0 and spread 1, after an average one for empty cells."""
+    counts = np.bincount(codes, minlength=table.shape[1] + 1)[1:]
+    shares = counts / max(counts.sum(), 1)
+    table = table - (table @ shares)[:, None]
+    table /= np.sqrt(table**2 @ shares).clip(1e-9)[:, None]
+    return np.column_stack([np.zeros(len(table)), table])

@@ -37,6 +37,10 @@ class Course:
         return np.cumsum(self.fresh) - 1
 
     @cached_property
+    def ages(self) -> Ints:
+        return np.arange(len(self.run)) - np.flatnonzero(self.fresh)[self.run]
+
+    @cached_property
     def linked(self) -> Bools:
         return self.order.linked & ~np.roll(self.fresh, -1)
 

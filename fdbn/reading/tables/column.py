@@ -83,11 +83,12 @@ def _plain(cell: object) -> str:
     return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
 
 
-def _narrow_range(cells: pd.Series) -> bool:
-    """Whether the cells are integers whose differences fit a byte, however their casts wrap."""
+def _narrow_range(cells: pd.Series) -> range | None:
+    """The range of integers whose differences fit a byte, however their casts wrap."""
     if not (isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "i" and len(cells)):
-        return False
-    return int(cells.to_numpy().max()) - int(cells.to_numpy().min()) < 127
+        return None
+    low, high = int(cells.to_numpy().min()), int(cells.to_numpy().max())
+    return range(low, high + 1) if high - low < 127 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,11 +115,10 @@ class Column:
             if unused := listing(map(str, declared.difference(values))):
                 origin.note(f"Left out categories of {name!r} that no row has: {unused}.")
             values = values.map(_plain) if values.dtype == object else values
-        elif _narrow_range(cells):  # Several times faster than hashing.
-            whole = cells.to_numpy()
-            values = pd.Index(np.arange(int(whole.min()), int(whole.max()) + 1))
-            codes = whole.astype(np.int8) - whole.min().astype(np.int8)
-            return cls(name, codes, values, origin).take(slice(None))
+        elif span := _narrow_range(cells):  # Several times faster than hashing.
+            whole = np.array(span)
+            codes = cells.to_numpy().astype(np.int8) - whole[0].astype(np.int8)
+            return cls(name, codes, pd.Index(whole), origin).take(slice(None))
         else:
             if cells.dtype == object:  # It may hold lists, or both True and 1, which hash alike.
                 cells = cells.map(_plain, na_action="ignore")
