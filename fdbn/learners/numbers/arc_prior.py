@@ -23,7 +23,8 @@ SHAPE_COUNTS = np.array([2, 0.5, 0.5, 0.5])
 SIZES = np.array([0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 2, 10, 100, 1000])
 SIZE_COUNTS = np.array([0.3, 0.3, 0.3, 0.5, 0.5, 0.5, 0.5, 0.3, 0.1, 0.05, 0.05])
 # An effect within about this many standard errors of 0 is hard to tell from none, and counts less.
-FAINT = 4
+# Any wider, and the prior has a hole where doubtful arcs lie. With none, idle columns seem likely.
+FAINT = 1
 EXPECTED_PARENTS = 1.5
 ROUNDS = 12
 

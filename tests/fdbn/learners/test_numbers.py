@@ -9,7 +9,7 @@ import domains
 import fdbn
 from fdbn import assumptions
 from fdbn.learners.bayes import Bayes
-from fdbn.learners.numbers.arc_prior import log_factors
+from fdbn.learners.numbers.arc_prior import ArcEvidence, ArcPrior, log_factors, pattern_variances
 
 
 def columns(rows, names="abcd", seed=0, correlation=0.0):
@@ -43,6 +43,21 @@ def test_the_bayes_factor_is_the_integral_over_its_prior():
         return np.exp(q * b - s * b**2 / 2) * b**2 / v * stats.norm.pdf(b, 0, v**0.5)
 
     assert found.item() == pytest.approx(np.log(integrate.quad(density, -3, 3)[0]))
+
+
+@pytest.mark.parametrize("weakest", [0, 0.15])
+def test_doubtful_arcs_are_true_as_often_as_claimed(weakest):
+    rng, rows, counts = np.random.default_rng(0), 100, np.eye(5)[[0] * 100]
+    true, variances, given = np.arange(100) < 25, pattern_variances(counts), []
+    for _ in range(150):
+        q = rows * true * rng.uniform(weakest, 0.4, 100) + rows**0.5 * rng.normal(size=100)
+        squares = counts * q[:, None] ** 2
+        factors = log_factors(counts, variances, rows * counts[None], squares[None])
+        evidence = ArcEvidence(np.zeros(0, dtype=int), factors, own=-1)
+        given.append(ArcPrior.default(10, rows).learned([evidence]).chances(evidence)[0])
+    arcs = pd.DataFrame({"given": np.ravel(given), "true": np.tile(true, 150)})
+    fifths = arcs.groupby(np.minimum(arcs["given"] // 0.2, 4)).mean()
+    np.testing.assert_allclose(fifths["given"], fifths["true"], atol=0.1)
 
 
 @pytest.mark.parametrize("options", [{}, {"actions": 3}, {"same_slice": 3}])
