@@ -31,7 +31,7 @@ class Curve:
 
     @classmethod
     def of(cls, values: Floats, ordered: bool) -> "Curve":
-        """Features with mean 0 and variance 1. The ordered ones are orthogonal to each other."""
+        """Features with mean 0 and variance 1. All but a number's levels are orthogonal."""
         known = values[~np.isnan(values)]
         knots, counts = np.unique(known, return_counts=True)
         if not len(knots):
@@ -66,7 +66,8 @@ class Curve:
         table -= features.mean(axis=0)
         features -= features.mean(axis=0)
         for k, shape in enumerate(self.shapes):
-            before, earlier = features[:, k].std(), kept if shape < 3 else []
+            # A group with a redundant feature never seems sure, and a label has no other group.
+            before, earlier = features[:, k].std(), kept if shape < 3 or self.shapes[0] == 3 else []
             overlap = features[:, earlier].T @ features[:, k] / len(sample)
             for array in (features, table):
                 array[:, k] -= array[:, earlier] @ overlap

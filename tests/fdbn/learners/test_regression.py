@@ -59,3 +59,13 @@ def test_the_fit_is_flat_beyond_the_data():
     found = fitted(x, 2 * x[:, 0])
     asked = found.design.expansion(np.array([[3.3], [10], [1e6]]))
     assert found.surface()(asked)[:, 0] == pytest.approx([6.6, 20, 20], abs=1e-3)
+
+
+@pytest.mark.parametrize("levels", [3, 4])
+def test_strong_effects_of_labels_and_of_their_pairs_are_kept(levels):
+    rng = np.random.default_rng(0)
+    x = rng.integers(levels, size=(3000, 20))
+    truth = 5 * (x[:, 0] % 3) + 5 * (x[:, 1] == x[:, 0]) * (levels == 3)
+    found = fitted(1.0 * x, truth + rng.normal(size=3000), ordered=[False] * 20)
+    assert named(found) >= ({0, 1} if levels == 3 else {0})
+    assert np.std(found.fitted() - truth) < 0.2
