@@ -17,6 +17,8 @@ HORIZON = 10_000
 ARRIVING = 0.8
 # With no deadline a discount of 1 is planned with this, since some policy may never end.
 ALMOST_ONE = 1 - 1e-5
+# The time's name where it is not the log's step column, which must not be mistaken for it.
+OWN_STEP = "steps_so_far"
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,9 @@ class Objective:
         first = int(log.step[log.first].min())
         clock = replace(log.clock, first=log.clock.first + first * log.clock.stride)
         common = replace(log, step=log.step - first, clock=clock)
-        own = (
-            common
-            if not common.step[log.first].any()
-            else replace(log, step=log.age, clock=Clock())
-        )
+        own = common
+        if common.step[log.first].any():
+            own = replace(log, step=log.age, clock=Clock(OWN_STEP))
         last = own.step == own.step.max()
         going_on = ((own.step == own.step.max() - 1) & ~log.terminated).sum()
         if log.terminated[last].all() and last.sum() + 3 < ARRIVING * going_on * _followed(own):
@@ -54,9 +54,15 @@ class Objective:
             )
             kept = replace(log.take(~last), openings=log.openings, notes=(*log.notes, note))
             return self.of(kept)
-        for timed in (own, common):
-            if horizon := self.horizon or _deadline(timed.step, log.terminated):
-                return replace(self, horizon=horizon), timed if horizon > 1 else log
+        horizon, timed = self.horizon or _deadline(own.step, log.terminated), own
+        # The earliest starters reach a shared deadline too, so the one with more endings counts.
+        shared = _deadline(common.step, log.terminated)
+        if shared and self.horizon in (None, shared):
+            endings = log.terminated & (own.step + 1 == horizon)
+            if (common.step + 1 == shared).sum() > endings.sum():
+                horizon, timed = shared, common
+        if horizon:
+            return replace(self, horizon=horizon), timed if horizon > 1 else log
         if self.discount == 1 and not log.terminated.any():
             raise InputError(
                 f"The discount is 1, but no episode of {log.source} ends, so a total has no limit. "

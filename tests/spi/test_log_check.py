@@ -185,6 +185,18 @@ def test_a_deadline_is_told_from_a_risk_of_ending(seed, risk, deadline):
     assert Objective(0.99).of(fdbn.read_log(log))[0].horizon == deadline
 
 
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize(("shared", "horizon", "name"), [(1, 8, "week"), (0, 4, "steps_so_far")])
+def test_staggered_episodes_are_timed_by_the_clock_that_ends_them(shared, horizon, name, given):
+    spans = [range(start, 9 if shared else start + 4) for start in [1, 2, 3, 4, 5] * 60]
+    rows = [(e, week, week == span[-1]) for e, span in enumerate(spans) for week in span]
+    table = pd.DataFrame(rows, columns=["episode", "week", "terminated"])
+    log = fdbn.read_log(table.assign(x=0, next_x=0, action="go", reward=1), step="week")
+    objective, log = Objective(0.99, horizon if given else None).of(log)
+    assert (objective.horizon, log.clock.name) == (horizon, name)
+    assert (log.step[log.terminated] == horizon - 1).all()
+
+
 def test_weak_effects_that_mislead_the_networks_do_no_harm():
     world = domains.make("arrears", seed=1)
     result = spi.improve(world.table(seed=1))
