@@ -223,9 +223,18 @@ def test_wear_is_not_taken_to_stop_where_the_log_does():
             )
             wear = 0.0 if renew else wear + rng.uniform(0.5, 1.5)
     log = pd.DataFrame(records, columns=["episode", "wear", "action", "reward"])
-    # Never renewing costs 19.8 in truth, which is more than the logged behaviour does.
-    summary = spi.improve(log, bins={"wear": 8}).summary
-    assert summary["verdict"] == "keep-baseline"
+    result, wears = spi.improve(log, bins={"wear": 8}), np.arange(400.0)
+    chances = result.policy.probabilities(pd.DataFrame({"wear": wears}))
+
+    def value(renewal):
+        # With wear in whole steps. Never renewing costs 19.8, which is more than today's practice.
+        reach = 0.99**wears * np.append(1, np.cumprod(1 - renewal)[:-1])
+        paid = -8 * renewal - (1 - renewal) * wears / 500
+        return reach @ paid / (1 - 0.99 * reach @ renewal)
+
+    today = 0.1 * (wears > 70)
+    gain = value((chances["renew"] + today * chances["as_today"]).to_numpy()) - value(today)
+    assert gain > result.summary["improvement_lower_bound"] > 0
 
 
 @pytest.mark.parametrize("rows", [300, 3000])

@@ -143,7 +143,8 @@ def test_a_cap_is_used_and_kept_with_an_honest_bound(kind, cap, rules, verdict):
     assert summary["verdict"] == verdict
     assert (0.7 if rules else 0.9) < true_shares(world, result.policy)["treat"] / cap < 1.1
     assert summary["improvement_lower_bound"] < gain
-    assert (gain > 0) == (summary["expected_gain"] > 0) == (verdict == "improved")
+    assert (gain > 0) == (verdict == "improved")
+    assert summary["log_check"]["low"] < gain < summary["log_check"]["high"]
 
 
 def test_two_caps_earn_what_a_linear_program_does():
