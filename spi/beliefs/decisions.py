@@ -15,7 +15,7 @@ from spi.objective import Objective
 # With fewer episodes, errors are taken over this many stretches of the log.
 FEW_EPISODES, STRETCHES = 8, 30
 # Past this many rows times columns, a sample of the episodes stands for the log.
-CELLS = 4_000_000
+CELLS = 2_000_000
 LEAST_CHANCE = 1e-3
 FOLDS, FOLDS_WHEN_LARGE, LARGE = 5, 3, 30_000
 
