@@ -68,7 +68,6 @@ def asking(policy):
     return answer
 
 
-@cache
 def fitted(*arguments):
     proposer = FittedQ(*arguments)
     proposer.fit = cache(proposer.fit)
@@ -78,9 +77,9 @@ def fitted(*arguments):
 def verdicts(world, table, confidences):
     log = LogEvaluator(Beliefs.of(read_inputs(table), make_learner(), Objective(0.99), 0))
     judge = cache(lambda policy: world.gain(asking(policy), episodes=world.trials // 2).mean)
-    fitted.cache_clear()
+    shared = cache(fitted)
     for confidence in confidences:
-        with patch.object(search, "FittedQ", fitted):
+        with patch.object(search, "FittedQ", shared):
             attempt, seconds = timed(search.search, log, "auto", Standard(confidence))
         found = attempt.certificate
         gain = judge(found.policy) if found.accepted else 0.0
