@@ -7,6 +7,7 @@ estimate of one of that candidate's unions. The test is made state by state.
 """
 
 import math
+from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
@@ -44,8 +45,8 @@ from fdbn.state_index import distinct
 
 # The most look-ups (state, table) for which every state is tested by itself.
 PLACES = 2**24
-# How many states are tested together. A power of two would collide in the cache.
-LANES = 192
+# How many states are screened together.
+LANES = 8
 # Chances are screened in 16 bits, as this many steps. One more marks a row with too few data.
 STEPS = 2**15 - 2
 
@@ -87,8 +88,7 @@ class SL(CandidateSearch):
         if len(self.candidates) > 1 and space.size <= min(UNION_CELLS, PLACES // len(self._sets)):
             states = states_over(space, tuple(range(n)))
             rows = rows_in(self._layout, np.arange(len(self._sets)), states)
-            rows = np.pad(rows, ((0, 0), (0, -len(states) % LANES))).view(np.uint32)
-            self._places = rows.reshape(len(rows), -1, LANES).swapaxes(0, 1).copy()
+            self._places = rows.T.copy().view(np.uint32)
             # For each table, those that have one parent more. The rest of its row is MISSING.
             self._wider = np.full((len(self._sets), n - size), MISSING)
             for k, parents in enumerate(self._sets):
@@ -119,9 +119,14 @@ class SL(CandidateSearch):
 
     def network(self, action: int) -> tuple[CPD, ...]:
         parts = np.split(self._counts[action], self._columns[1:-1], axis=1)
-        return tuple(self._cpd(x, np.ascontiguousarray(part)) for x, part in enumerate(parts))
+        counts = list(map(np.ascontiguousarray, parts))
+        spreads: Iterable[Ints | None] = [None] * len(counts)
+        if self._places is not None:
+            firsts = _firsts(self._counts[action], self._columns, float(self.min_count))
+            spreads = _spreads(firsts, self._places, self._wider, len(self.candidates))
+        return tuple(map(self._cpd, range(len(counts)), counts, spreads))
 
-    def _cpd(self, variable: int, counts: Ints) -> CPD:
+    def _cpd(self, variable: int, counts: Ints, spreads: Ints | None) -> CPD:
         def table_of(k: int) -> CandidateTable:
             return CandidateTable(
                 self._sets[k], counts[self._layout.offsets[k] : self._layout.offsets[k + 1]]
@@ -129,20 +134,12 @@ class SL(CandidateSearch):
 
         order = ranked(self._layout, counts, np.arange(len(self.candidates)))
         scope = tuple(range(len(self.space)))
-        if self._places is None or not self.fits(variable, scope):
+        if spreads is None or not self.fits(variable, scope):
             best, rivals = table_of(order[0]), map(table_of, self._unions[order[0]])
             return self.single(variable, best, rivals, candidates=(best.parents,))
         states = states_over(self.space, scope)
-        rules = float(self.min_count), self.tolerance
         table, behind, doubt, failures = _test(
-            self._layout,
-            counts,
-            self._unions,
-            order,
-            self._places,
-            self._wider,
-            len(states),
-            *rules,
+            self._layout, counts, self._unions, order, self._places, spreads, self.tolerance
         )
         playing = order[failures[order] == failures.min()].tolist()
         sets = tuple(map(self.candidates.__getitem__, playing))
@@ -164,19 +161,17 @@ def _test(
     unions: Ints,
     order: Ints,
     places: Ints,
-    wider: Ints,
-    states: int,
-    min_count: float,
+    spreads: Ints,
     tolerance: float,
 ) -> tuple[Floats, Ints, Ints, Ints]:
     """The table, counts and doubt at each state, and how often each candidate disagrees.
 
-    `places` (block of states, table, lane) holds rows. The best-scoring candidate that passes
+    `places` (state, table) holds rows. The best-scoring candidate that passes
     answers, with its union that has the most data. The counts are of its, or else the best one's,
     poorest union.
     """
     chances, totals = normalise(counts)
-    best, values = order[0], counts.shape[1]
+    best, values, states = order[0], counts.shape[1], len(places)
     first, last = layout.offsets[best], layout.offsets[best + 1]
     fallback = np.empty((last - first, values))
     back_off(counts[first:last], layout.sizes[best, : layout.widths[best]], fallback)
@@ -185,25 +180,17 @@ def _test(
     doubt = np.full(states, FEW_DATA, dtype=np.int8)
     failures = np.zeros(len(order), dtype=np.int64)
     rows = np.empty(unions.shape[1], dtype=np.int64)
-    firsts = np.empty(len(totals), np.int16)
-    for row in range(len(totals)):
-        firsts[row] = int(chances[row, 0] * STEPS) if totals[row] >= min_count else STEPS + 1
-    low = np.empty((places.shape[1], LANES), np.int16)
-    high = np.empty_like(low)
     for at in range(states):
-        block, lane = places[at // LANES], at % LANES
-        if lane == 0:
-            _extremes(firsts, block, wider, len(order), low, high)
         answer = source = MISSING
         for candidate in order:
-            if high[candidate, lane] > STEPS:
+            if spreads[at, candidate] == MISSING:
                 continue
             # The first value's spread shows most disagreements, and with two values all.
-            excess = high[candidate, lane] - low[candidate, lane] - tolerance / 2 * STEPS
+            excess = spreads[at, candidate] - tolerance / 2 * STEPS
             passes, sure = excess < 2, values <= 2 and excess < -2
             if passes and (not sure or doubt[at] != KNOWN):
                 for place in range(len(rows)):
-                    rows[place] = block[unions[candidate, place], lane]
+                    rows[place] = places[at, unions[candidate, place]]
                 passes = sure or agree(chances, rows, tolerance)
             if not passes:
                 failures[candidate] += 1
@@ -216,11 +203,11 @@ def _test(
                     answer = row if totals[row] > totals[answer] else answer
                     source = row if totals[row] < totals[source] else source
         if source == MISSING:
-            source = int(block[best, lane])
+            source = int(places[at, best])
             for place in range(len(rows)):
-                row = int(block[unions[best, place], lane])
+                row = int(places[at, unions[best, place]])
                 source = row if totals[row] < totals[source] else source
-        own = int(block[best, lane]) - first
+        own = int(places[at, best]) - first
         for value in range(values):
             behind[at, value] = counts[source, value]
             table[at, value] = fallback[own, value] if answer == MISSING else chances[answer, value]
@@ -228,26 +215,53 @@ def _test(
 
 
 @kernel
-def _extremes(
-    firsts: Ints, block: Ints, wider: Ints, candidates: int, low: Ints, high: Ints
-) -> None:
-    """The least and most (table, lane) of `firsts` among each candidate's unions.
+def _firsts(counts: Ints, columns: Ints, min_count: float) -> Ints:
+    """By row, the chance of each variable's first value in `STEPS`, and then those negated."""
+    n = len(columns) - 1
+    firsts = np.empty((len(counts), 2 * n), np.int16)
+    for row in range(len(counts)):
+        for x in range(n):
+            total = 0
+            for column in range(columns[x], columns[x + 1]):
+                total += counts[row, column]
+            chance = counts[row, columns[x]] / max(total, 1)
+            firsts[row, x] = int(chance * STEPS) if total >= min_count else STEPS + 1
+            firsts[row, n + x] = -firsts[row, x]
+    return firsts
 
-    Candidates share unions, so the extremes are handed down from wider tables to narrower ones.
+
+@kernel
+def _spreads(firsts: Ints, places: Ints, wider: Ints, candidates: int) -> Ints:
+    """The range (variable, state, candidate) of `firsts` over the candidate's unions.
+
+    It is `MISSING` if one has too few data. Candidates share unions, so the least values are handed
+    down from wider tables to narrower ones, for all variables at once.
     """
-    # Gathering them in arrays of their own lets the loops be vectorised.
-    least, most = np.empty(block.shape[1], np.int16), np.empty(block.shape[1], np.int16)
-    for k in range(len(block) - 1, -1, -1):
-        for lane in range(len(least)):
-            least[lane] = most[lane] = firsts[block[np.uint64(k), lane]]
-        for lane in range(len(least) if k < candidates else 0):
-            least[lane], most[lane] = STEPS, 0
-        for place in range(wider.shape[1]):
-            if wider[k, place] == MISSING:
-                break
-            table = np.uint64(wider[k, place])
-            for lane in range(len(least)):
-                least[lane] = min(least[lane], low[table, lane])
-                most[lane] = max(most[lane], high[table, lane])
-        for lane in range(len(least)):
-            low[np.uint64(k), lane], high[np.uint64(k), lane] = least[lane], most[lane]
+    (states, tables), n = places.shape, firsts.shape[1] // 2
+    spreads = np.empty((n, states, candidates), np.int16)
+    # An array of its own lets the loops be vectorised, and four bytes are copied at a time.
+    low, least = np.empty((tables, LANES * 2 * n), np.int16), np.empty(LANES * 2 * n, np.int16)
+    source, target = firsts.view(np.int32), least.view(np.int32).reshape(LANES, n)
+    for first in range(0, states, LANES):
+        lanes = min(LANES, states - first)
+        for k in range(tables - 1, -1, -1):
+            if k < candidates:
+                least.fill(STEPS + 1)
+            for lane in range(lanes if k >= candidates else 0):
+                row = places[first + lane, k]
+                for x in range(n):
+                    target[lane, x] = source[row, x]
+            for place in range(wider.shape[1]):
+                if wider[k, place] == MISSING:
+                    break
+                table = np.uint64(wider[k, place])
+                for i in range(len(least)):
+                    least[i] = min(least[i], low[table, i])
+            for i in range(len(least)):
+                low[np.uint64(k), i] = least[i]
+        for lane in range(lanes):
+            for x in range(n):
+                for k in range(candidates):
+                    bottom, top = low[k, 2 * n * lane + x], -low[k, 2 * n * lane + n + x]
+                    spreads[x, first + lane, k] = MISSING if top > STEPS else top - bottom
+    return spreads
