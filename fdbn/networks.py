@@ -59,15 +59,10 @@ def to_nodes(space: Space, cpds: Sequence[CPD], step: int = 0) -> list[Node]:
 
 
 def network_of(model: Model, action: int) -> "Network":
-    network = to_network(model.space, model.cpds[action])
-    network.origin = model, action
-    return network
-
-
-def to_network(space: Space, cpds: Sequence[CPD]) -> "Network":
     """A pgmpy `DiscreteBayesianNetwork` over `x_0` and `x_1`, with its own copy of the tables."""
-    network = to_pgmpy(to_nodes(space, cpds))
-    network.graph["bin_edges"] = _bin_edges(space)
+    network = to_pgmpy(to_nodes(model.space, model.cpds[action]))
+    network.graph["bin_edges"] = _bin_edges(model.space)
+    network.origin = model, action
     return network
 
 
@@ -108,23 +103,29 @@ def _bin_edges(space: Space) -> dict[str, tuple[float, ...]]:
 
 
 def to_pgmpy(nodes: Sequence[Node]) -> "Network":
+    """`nodes` must be sound, as pgmpy's own checks are passed over: they took most of the time."""
+    from networkx import DiGraph
+
     from fdbn.pgmpy_network import Network
 
     network = Network()
     network.add_nodes_from([node.name for node in nodes])
-    network.add_edges_from([(parent, node.name) for node in nodes for parent in node.parents])
-    # add_cpds searches all earlier CPDs for each new one.
+    arcs = [(parent, node.name) for node in nodes for parent in node.parents]
+    DiGraph.add_edges_from(network, arcs, weight=None)
     network.cpds += map(_tabular, nodes)
     return network
 
 
 def _tabular(node: Node) -> Any:
-    from pgmpy.factors.discrete import TabularCPD
+    from pgmpy.factors.discrete import DiscreteFactor, TabularCPD
 
-    *sizes, size = map(len, node.states)
+    names, states = (node.name, *node.parents), (node.states[-1], *node.states[:-1])
+    cpd = TabularCPD.__new__(TabularCPD)
+    cpd.variable, cpd.variable_card = node.name, len(states[0])
     labels = dict(zip((*node.parents, node.name), map(list, node.states), strict=True))
-    columns = np.array(node.table).reshape(-1, size).T
-    return TabularCPD(node.name, size, columns, list(node.parents), sizes, labels)
+    values = np.asarray(node.table).reshape(-1, len(states[0])).T.ravel()
+    DiscreteFactor.__init__(cpd, names, list(map(len, states)), values, labels)
+    return cpd
 
 
 def from_networks(networks: Mapping[Any, Any]) -> Model:

@@ -21,11 +21,14 @@ TESTED_ROWS = 40_000
 # A variable's commonest values get an indicator each.
 INDICATORS = 4
 STRATA = 128
+BATCH = 256
 SMALLEST_STRATUM = 8
 # The prior variance of λ, for products of the size that two even coins give.
 BET_VARIANCE = 1.0
 # A number whose noise is less than this share of its spread follows exactly from its parents.
 EXACT = 2e-3
+# A sum of squared errors below this is rounding.
+FORETOLD = 1e-6
 
 
 def spaced_rows(starts: Ints, most: int) -> Ints:
@@ -58,14 +61,15 @@ class Residuals:
 
     `owner` is each feature's variable, and `contexts[x]` numbers the table row that predicted x.
     A transition that lacks a cell of x's family has error and variance 0. A number with a
-    curve is judged by that, on the raw `values` (row, slot). A variable with no CPD has no feature.
+    curve is judged by that, on the raw `values` (row, slot). A variable with no CPD, or no error, has no
+    feature.
     """
 
     def __init__(
         self, model: Model, slots: Ints, action: Ints, values: Floats | None = None
     ) -> None:
         self.model, self.action, self.slots = model, action, np.asfortranarray(slots)
-        self.values = values
+        self.values, self._gaps = values, set(np.flatnonzero((self.slots == MISSING).any(axis=0)))
         self.numbers = [] if values is None else list(model.responses)
         parts = [
             (self._of_number if x in self.numbers else self._of)(x) for x in range(len(model.space))
@@ -108,13 +112,14 @@ class Residuals:
         errors, variances = np.zeros((2, len(self.action), width), dtype=np.float32)
         contexts, offset = np.full(len(self.action), -1), 0
         for cpd, actions in self.model.groups[x].items():
-            used = np.isin(np.arange(len(self.model.actions)), actions)[self.action]
-            for slot in (*cpd.parents, n + x):
+            used = np.bincount(actions, minlength=len(self.model.actions)).astype(bool)[self.action]
+            for slot in self._gaps.intersection((*cpd.parents, n + x)):
                 used &= self.slots[:, slot] != MISSING
             at = np.flatnonzero(used)
-            rows, values = space.rows(cpd.parents, self.slots)[at], self.slots[at, n + x]
+            rows, values = space.rows(cpd.parents, self.slots)[at], self.slots[:, n + x][at]
             mean, square = cpd.table @ described, cpd.table @ described**2
-            error, variance = described[values] - mean[rows], (square - mean**2)[rows]
+            error = described.take(values, axis=0) - mean.take(rows, axis=0)
+            variance = (square - mean**2).take(rows, axis=0)
             if space.sizes[x] > 2:
                 # With many values, what tells is whether it kept its value, or took the likeliest.
                 marked = np.column_stack([self.slots[at, x], cpd.table.argmax(axis=1)[rows]])
@@ -123,15 +128,17 @@ class Residuals:
                 variance = np.column_stack([variance, chance * (1 - chance)])
             if cpd.counts is not None:
                 # A prior pulls thin rows all the same way, which would pass for a common cause.
-                sizes = np.bincount(rows)[rows]
+                sizes = np.bincount(rows).clip(1)
                 for column in error.T:
-                    column -= np.bincount(rows, column)[rows] / sizes
+                    column -= (np.bincount(rows, column) / sizes)[rows]
                 # A row that was fitted to few transitions understates their spread.
                 seen = np.maximum(cpd.counts.sum(axis=1), 2)
-                variance *= ((seen / (seen - 1)) ** 2)[rows, None]
+                variance *= ((seen / (seen - 1)) ** 2)[rows][:, None]
             errors[at], variances[at], contexts[at] = error, variance.clip(0), offset + rows
             offset += len(cpd.table)
-        return errors, variances, contexts
+        # What is always foretold can go with nothing else.
+        erring = np.einsum("rf,rf->f", errors, errors) > FORETOLD
+        return errors[:, erring], variances[:, erring], contexts
 
 
 def strata(labels: Ints) -> Ints:
@@ -140,29 +147,42 @@ def strata(labels: Ints) -> Ints:
     sizes[0] = 0
     large = np.flatnonzero(sizes >= SMALLEST_STRATUM)
     common = large[np.argsort(-sizes[large], kind="stable")[:STRATA]]
-    rank = np.full(len(sizes), -1)
+    rank = np.full(len(sizes), -1, np.int16)
     rank[common] = np.arange(len(common))
     return rank[labels + 1]
 
 
-@kernel
+@kernel(fastmath=True)
 def _add_products(
     errors: Floats,
     variances: Floats,
     others: Floats,
     squares: Floats,
-    stratum: Ints,
+    rows: Ints,
+    ends: Ints,
     totals: Floats,
 ) -> None:
-    """Add Σ r·z and 3·V to `totals` (2, stratum, error, other)."""
-    for row in range(len(stratum)):
-        place = np.uint64(stratum[row])
-        for i in range(np.uint64(errors.shape[1] if stratum[row] >= 0 else 0)):
-            error, twice = errors[row, i], variances[row, i] + variances[row, i]
-            for j in range(np.uint64(others.shape[1])):
-                product = error * others[row, j]
-                totals[0, place, i, j] += product
-                totals[1, place, i, j] += product * product + twice * squares[row, j]
+    """Add Σ r·z and 3·V to `totals` (2, stratum, error, other). Strata end at `ends` in `rows`."""
+    # A batch is gathered by column, so that the sums run along memory.
+    left = np.empty((2, errors.shape[1], BATCH), np.float32)
+    right = np.empty((2, BATCH), np.float32)
+    for place in range(len(ends) - 1):
+        for first in range(ends[place], ends[place + 1], BATCH):
+            batch = rows[first : min(first + BATCH, ends[place + 1])]
+            for i in range(errors.shape[1]):
+                for k, row in enumerate(batch):
+                    left[0, i, k], left[1, i, k] = errors[row, i], 2 * variances[row, i]
+            for j in range(others.shape[1]):
+                for k, row in enumerate(batch):
+                    right[0, k], right[1, k] = others[row, j], squares[row, j]
+                for i in range(errors.shape[1]):
+                    total = spread = np.float32(0)
+                    for k in range(len(batch)):
+                        product = left[0, i, k] * right[0, k]
+                        total += product
+                        spread += product * product + left[1, i, k] * right[1, k]
+                    totals[0, place, i, j] += total
+                    totals[1, place, i, j] += spread
 
 
 def association(
@@ -174,8 +194,10 @@ def association(
     `others`.
     """
     stratum = strata(labels)
-    totals = np.zeros((2, stratum.max(initial=-1) + 1, errors.shape[1], others.shape[1]))
-    _add_products(*map(np.ascontiguousarray, (errors, variances, others, squares)), stratum, totals)
+    rows, ends = np.argsort(stratum, kind="stable"), np.bincount(stratum + 1, minlength=1).cumsum()
+    totals = np.zeros((2, len(ends) - 1, errors.shape[1], others.shape[1]))
+    columns = map(np.ascontiguousarray, (errors, variances, others, squares))
+    _add_products(*columns, rows.view(np.uint64), ends, totals)
     sums, spreads = totals[0], totals[1] / 3
     scale = 1 + BET_VARIANCE * spreads
     each = (BET_VARIANCE * sums**2 / scale - np.log(scale)) / 2

@@ -188,13 +188,13 @@ def _described(log: Log) -> tuple[Floats, Ints]:
 
 
 def _tests(
-    residuals: Residuals, rows: Ints, others: Floats, squares: Floats, more: list[Ints]
+    residuals: Residuals, rows: Ints | slice, others: Floats, squares: Floats, more: list[Ints]
 ) -> list[tuple[Floats, Floats]]:
     """The errors' associations with `others`: overall, by action, by `more`, and by table row."""
     errors, variances, owner = residuals.errors[rows], residuals.variances[rows], residuals.owner
     tests = [
         association(errors, variances, others, squares, labels)
-        for labels in (np.zeros(len(rows), dtype=int), residuals.action[rows], *more)
+        for labels in (np.zeros(len(errors), dtype=int), residuals.action[rows], *more)
     ]
     by_row = [
         association(errors[:, owner == x], variances[:, owner == x], others, squares, labels[rows])
@@ -207,7 +207,7 @@ def _tests(
 def moving_together(residuals: Residuals) -> list[Link]:
     """The pairs of variables whose next values are dependent, given the state and action."""
     errors, variances, owner = residuals.errors, residuals.variances, residuals.owner
-    tests = _tests(residuals, np.arange(len(errors)), errors, variances, [residuals.pairs])
+    tests = _tests(residuals, slice(None), errors, variances, [residuals.pairs])
     tests.append((tests[-1][0].T, tests[-1][1].T))
     return _links(tests, owner, owner, owner[:, None] < owner, len(errors))
 

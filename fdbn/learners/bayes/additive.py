@@ -11,8 +11,8 @@ from scipy.special import betaln, expit, log_expit, softmax
 
 from fdbn.common.arrays import Floats
 from fdbn.learners.bayes.evidence import Evidence
-from fdbn.learners.bayes.masks import members
-from fdbn.learners.bayes.rows import dirichlet
+from fdbn.learners.bayes.masks import mask_of, members
+from fdbn.learners.bayes.rows import Rows, dirichlet
 
 FEWEST_ROWS = 2000
 FEWEST_PARENTS = 4
@@ -23,6 +23,8 @@ INTERCEPT, SPREADS = 3.0, (0.4, 1.0, 2.5)
 CONCENTRATIONS = np.geomspace(10, 10_000, 7)
 NEWTON_STEPS = 25
 TRIED = 3
+# A further parent whose score is below this could not pay for its place.
+HOPEFUL = 4
 # The log odds by which the additive form must beat the best full table.
 MARGIN = 3
 # The log odds that a parent needs to enter the best fit. With less it shows in draws alone.
@@ -100,9 +102,9 @@ class Additives:
         return fit.parents, fit.draw(rng.choice(CONCENTRATIONS, p=self._concentrations), rng)
 
 
-def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additives | None:
-    """The additive posterior, if it clearly beats the full table over `table_parents`."""
-    prior = evidence.prior
+def additive_rival(evidence: Evidence, group: int, rows: Rows) -> Additives | None:
+    """The additive posterior, if it clearly beats the full table with these `rows`."""
+    prior, table_parents = evidence.prior, mask_of(rows.parents)
     if (
         prior.sizes[evidence.variable] != 2
         or evidence.rows(group) < FEWEST_ROWS
@@ -110,6 +112,10 @@ def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additi
         or max(evidence.space.shape(members(table_parents)), default=0) > MOST_VALUES
     ):
         return None
+    if len(rows.parents) < FEWEST_PARENTS:
+        scores = _promising(evidence, group, table_parents, rows.mean()).values()
+        if max(scores, default=0) < HOPEFUL:
+            return None
 
     def on_common_rows(fit: Additive, other: int) -> float:
         lacking = evidence.gaps & other & ~fit.mask
@@ -122,7 +128,7 @@ def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additi
     spread = max(reversed(SPREADS), key=lambda spread: first[spread].log_posterior)
     best = first[spread]
     while True:
-        slots = _promising(evidence, group, best)
+        slots = _promising(evidence, group, best.mask, best.centre(best.weights))
         fits = [Additive(evidence, group, best.mask | 1 << slot, spread) for slot in slots]
         odds = [fit.log_posterior - on_common_rows(best, fit.mask) for fit in fits]
         if max(odds, default=0) <= ENTRY:
@@ -137,13 +143,13 @@ def additive_rival(evidence: Evidence, group: int, table_parents: int) -> Additi
     return Additives([best, *fits], [0, *odds])
 
 
-def _promising(evidence: Evidence, group: int, fit: Additive) -> list[int]:
-    """The further parents that go with the fit's errors most, by a score test."""
-    chance, slots = fit.centre(fit.weights)[:, 1], evidence.prior.further(fit.mask)
+def _promising(evidence: Evidence, group: int, parents: int, table: Floats) -> dict[int, float]:
+    """The further parents that go with a `table`'s errors most, with χ² less its mean."""
+    chance, slots = table[:, 1], evidence.prior.further(parents)
     largest = min(MOST_VALUES, MOST_ROWS // len(chance))
     slots = slots[(evidence.prior.sizes[slots] <= largest) & (slots != evidence.variable)]
-    counts, first = evidence.counts_by_slot(group, fit.mask, slots)
+    counts, first = evidence.counts_by_slot(group, parents, slots)
     seen = counts[..., 0] + counts[..., 1]
     errors, variances = counts[..., 1].sum(axis=1) - seen @ chance, seen @ (chance * (1 - chance))
     scores = np.add.reduceat(errors**2 / (variances + 1) - 1, first)
-    return slots[np.argsort(-scores, kind="stable")[:TRIED]].tolist()
+    return {int(slots[k]): scores[k] for k in np.argsort(-scores, kind="stable")[:TRIED]}

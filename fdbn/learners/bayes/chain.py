@@ -25,6 +25,8 @@ TRIES = 2
 FEWEST_SWEEPS = 2
 # A slot is offered as a parent in a share of the sweeps that is this many times its odds.
 ATTENTION = 10
+# Likewise an action is offered another seat, but never in less than this share of the sweeps.
+SETTLED = 1 / 8
 
 
 @kernel
@@ -38,16 +40,20 @@ def sample(
 ) -> Ints:
     """The seating after each sweep, and last the best one met. Stops once `work` is spent.
 
-    A sweep offers every action another group, and every group other parents: the likely ones, and
+    A sweep offers the actions another group, and every group other parents: the likely ones, and
     about `offered` of the others.
     """
     actions, budget = len(s.starts) - 1, s.work[0] + work
     seating = best = unpack(start, actions)
     singles, attention = unpack(alone, actions), _attention(s, seating, offered)
+    restless = [
+        _restless(s, seating, single, own) if sweeps > 1 else 1.0 for single, own in singles
+    ]
     samples = [seating][:0]
     while len(samples) < sweeps and (len(samples) < FEWEST_SWEEPS or s.work[0] < budget):
-        for single, own in singles:
-            seating = _reseat(s, seating, single, own)
+        for place, (single, own) in enumerate(singles):
+            if restless[place] >= 1 or s.rng.random() < restless[place]:
+                seating = _reseat(s, seating, single, own)
         seating = [(group, _rewire(s, group, parents, attention)) for group, parents in seating]
         samples.append(seating)
         if odds(s, seating, best) > TIE:
@@ -70,6 +76,21 @@ def _attention(s: Scorer, seating: Seating, offered: int) -> Floats:
                 share = max(share, ATTENTION * math.exp(more))
         attention[slot] = min(share, 1.0)
     return attention
+
+
+@inner
+def _restless(s: Scorer, seating: Seating, single: Ints, own: Ints) -> float:
+    """The share of sweeps in which an action is offered a seat: more, if another is likely."""
+    seats, left, parents = without(seating, single[0])
+    if not len(left):
+        return 1.0
+    seats.append((single[:0], own))
+    share = SETTLED
+    for group, theirs in seats:
+        moved = [(left, parents), (union(group, single), theirs)]
+        more = odds(s, moved, [(union(left, single), parents), (group, theirs)])
+        share = max(share, ATTENTION * math.exp(more))
+    return share
 
 
 @inner

@@ -159,7 +159,7 @@ class Bayes(Learner):
         self._offered = {x: mask_of(slots) for x, slots in structure.plausible_parents().items()}
         labelled, order = self._labelled(), nx.empty_graph(n, nx.DiGraph)
         for x in range(n):
-            cpds = labelled[x].tables().values() if x in labelled else ()
+            cpds = labelled[x].tables.values() if x in labelled else ()
             parents = {*members(required[x]), *(slot for cpd in cpds for slot in cpd.parents)}
             order.add_edges_from((slot - n, x) for slot in parents if slot >= n)
         fits = structure.fits(self.same_slice, order).items()
@@ -191,7 +191,7 @@ class Bayes(Learner):
 
         posteriors = dict(apart)
         for _ in range(SAME_SLICE_ROUNDS):
-            model = self._assemble(posterior.tables() for posterior in posteriors.values())
+            model = self._assemble(posterior.tables for posterior in posteriors.values())
             residuals = Residuals(model, data.columns.T, data.action)
             before = nx.number_connected_components(together)
             together.add_edges_from(link.variables for link in moving_together(residuals))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -68,7 +69,7 @@ class VariablePosterior:
         best = best if best == found else polish(evidence, scorer, best, alone)
         posterior = cls(evidence, best, samples, alone)
         for group, parents in best.items() if len(data) < ADDITIVE_UP_TO else ():
-            if rival := additive_rival(evidence, group, parents):
+            if rival := additive_rival(evidence, group, posterior.rows(group, parents)):
                 posterior._additive[group] = rival
         return posterior
 
@@ -97,6 +98,7 @@ class VariablePosterior:
             cpds[group] = CPD(self.evidence.variable, *drawn)
         return cpds
 
+    @cached_property
     def tables(self) -> dict[int, CPD]:
         """The best structure's posterior means and counts, with no other evidence."""
         cpds = {}
@@ -114,7 +116,7 @@ class VariablePosterior:
     def estimate(self, likeliest: bool) -> dict[int, CPD]:
         """The best structure's CPDs: posterior means, or maximum `likeliest` rows where seen."""
         cpds = {}
-        for group, cpd in self.tables().items():
+        for group, cpd in self.tables.items():
             likely, arcs = self._rivals(group)
             candidates = tuple(dict.fromkeys([cpd.parents, *map(members, likely)]))
             cpds[group] = judged(replace(cpd, candidates=candidates, arcs=arcs), likeliest)
@@ -131,6 +133,10 @@ class VariablePosterior:
             }
             for group in sorted(self.best, key=members)
         ]
+
+    @cached_property
+    def _visited(self) -> Counter[tuple[int, int]]:
+        return Counter(chain(*map(dict.items, self.samples)))
 
     def _split(self, group: int, parents: int) -> Splits | None:
         """A further parent's posterior, for the tables on which a full chain has settled."""
@@ -152,7 +158,7 @@ class VariablePosterior:
             shares.update(zip((fit.mask for fit in rival.fits), rival.shares, strict=True))
         else:
             splits, each = self._split(group, best), 1 / group.bit_count() / len(self.samples)
-            for (other, parents), count in Counter(chain(*map(dict.items, self.samples))).items():
+            for (other, parents), count in self._visited.items():
                 if group & other:
                     shares[parents] += count * (group & other).bit_count() * each
         if splits and splits.arcs.max() > SPLIT_SHOWN:

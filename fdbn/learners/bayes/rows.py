@@ -104,8 +104,8 @@ def judged(cpd: CPD, likeliest: bool) -> CPD:
     spread = np.sqrt(table * (1 - table).clip(0)).sum(axis=1) / np.sqrt(4 * seen + 4)
     known = spread + 0.5 / (seen + 1) <= KNOWN_WITHIN
     if likeliest:
-        np.divide(counts, seen[:, None], out=table, where=seen[:, None] > 0)
-    return replace(cpd, doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA))
+        table = np.divide(counts, seen[:, None], out=table.copy(), where=seen[:, None] > 0)
+    return replace(cpd, table=table, doubt=np.where(known, Doubt.NONE, Doubt.FEW_DATA))
 
 
 def dirichlet(shapes: Floats, rng: np.random.Generator) -> Floats:

@@ -32,34 +32,46 @@ SWAP_WORK = 2e7
 def search(evidence: Evidence, s: Scorer) -> tuple[Structure, Structure]:
     """The best structure found, and the one in which each action is alone with its best parents."""
 
+    probed = set()
+
     def explored(group: int, parents: int) -> int:
-        seen = int(evidence.counts(group, evidence.prior.required)[1].sum())
+        if group in probed:
+            return parents
+        probed.add(group)
+        seen = int(evidence.counts(group, required)[1].sum())
         return mask_of(explore(s, member_array(group), member_array(parents), seen).tolist())
 
+    def own(action: int) -> int:
+        # An action that bears out the common parents is probed later, with its group.
+        parents = mask_of(climb(s, member_array(action), member_array(pooled), 0.0).tolist())
+        return parents if parents == pooled != required else explored(action, parents)
+
     actions = [1 << action for action in range(evidence.data.actions)]
-    everyone = sum(actions)
-    pooled = explored(everyone, evidence.prior.required)
-    alone = {
-        action: explored(action, pooled) for action in sorted(actions, key=evidence.rows)[::-1]
-    }
+    everyone, required = sum(actions), evidence.prior.required
+    pooled = explored(everyone, required)
+    alone = {action: own(action) for action in sorted(actions, key=evidence.rows)[::-1]}
     # Start once by seating the actions one at a time, and once from a single group.
-    best, other = (polish(evidence, s, start, alone) for start in ({}, {everyone: pooled}))
+    best = polish(evidence, s, {}, alone)
+    other = polish(evidence, s, {everyone: pooled}, alone, best)
     if best != other and packed_odds(s, evidence.packed(other), evidence.packed(best)) > TIE:
         best = other
-    wider = {
-        group: explored(group, parents) if group != everyone and group not in alone else parents
-        for group, parents in best.items()
-    }
+    wider = {group: explored(group, parents) for group, parents in best.items()}
     return (best if wider == best else polish(evidence, s, wider, alone)), alone
 
 
-def polish(evidence: Evidence, s: Scorer, structure: Structure, alone: Structure) -> Structure:
+def polish(
+    evidence: Evidence,
+    s: Scorer,
+    structure: Structure,
+    alone: Structure,
+    polished: Structure | None = None,
+) -> Structure:
     """Move actions, merge groups and change parents while the posterior rises."""
     packed = evidence.packed(alone)
     for _ in range(ROUNDS):
         before = structure
         (structure,) = from_bytes(_round(s, evidence.packed(before), packed), len(alone))
-        if structure == before:
+        if structure in (before, polished):
             break
     return structure
 
@@ -98,16 +110,14 @@ def explore(s: Scorer, group: Ints, parents: Ints, seen: int) -> Ints:
     if attempts * math.log2(room + 1) ** 2 < HOPELESS * slots * slots:
         return parents
     probe = best = _best_probe(s, group, parents, room, attempts)
-    while len(probe) > len(s.required):
+    while len(minus(probe, parents)) > 1:
         pruned, most = probe, -math.inf
-        for slot in minus(probe, s.required):
+        for slot in minus(probe, parents):
             smaller = toggled(probe, slot)
             more = gain(s, group, smaller, probe)
             if more >= most:
                 pruned, most = smaller, more
         probe = pruned
-        if not len(minus(probe, parents)):
-            break
         if gain(s, group, probe, best) > 0:
             best = probe
     if gain(s, group, best, parents) > TIE or len(best) <= len(parents) + 3:
@@ -189,9 +199,6 @@ def _merged(s: Scorer, seating: Seating) -> Seating:
                 ):
                     more = odds(s, [(both, parents)], apart)
                     if more > most:
-                        seating[first], seating[second], most = (
-                            (both, parents),
-                            (one[:0], ours),
-                            more,
-                        )
+                        seating[first], seating[second] = (both, parents), (one[:0], ours)
+                        most = more
     return [seat for seat in seating if len(seat[0])]

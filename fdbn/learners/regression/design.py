@@ -18,8 +18,9 @@ from fdbn.learners.regression.expansion import SHAPES, Expansion, products, rows
 # The features of a column that enter its products with another.
 PAIRED = 3
 EVERY_ACTION = -1
-# All lines are on offer together if they are few, or have this many rows each.
-FEW, ROWS_EACH = 64, 5
+# All lines are on offer together if they are few, or have this many rows each. The time grows with
+# the cube of their number, so there is also a most.
+FEW, ROWS_EACH, MOST = 64, 5, 400
 
 
 class Group(NamedTuple):
@@ -99,7 +100,7 @@ class Design:
         choices = {j: np.array([j]) for j in range(width)}
         if self.actions > 2:
             choices[EVERY_ACTION] = np.arange(1, self.actions + 1)
-        most = max(FEW, self.actions, self.weight.sum() / ROWS_EACH)
+        most = max(FEW, self.actions, min(self.weight.sum() / ROWS_EACH, MOST))
         return {
             Group(columns, shape, name): (block[:, None] * width + contrasts).ravel()
             for (columns, shape), block in self._blocks.items()
