@@ -61,8 +61,8 @@ class Residuals:
 
     `owner` is each feature's variable, and `contexts[x]` numbers the table row that predicted x.
     A transition that lacks a cell of x's family has error and variance 0. A number with a
-    curve is judged by that, on the raw `values` (row, slot). A variable with no CPD, or no error, has no
-    feature.
+    curve is judged by that, on the raw `values` (row, slot). A variable with no CPD, or no error,
+    has no feature.
     """
 
     def __init__(

@@ -48,10 +48,10 @@ class StateSample:
         kept, _, counts = distinct(states, sizes)
         return cls(kept, counts / len(states))
 
-    def regress(self, features: Floats, targets: Floats, ridge: float = 1e-4) -> Floats:
+    def regress(self, features: Floats, targets: Floats) -> Floats:
         """The weights (feature, ...) that best turn `features` (feature, state) into `targets`."""
         weighed = features * self.shares
-        return _solve(weighed @ features.T, weighed @ targets, ridge)
+        return _solve(weighed @ features.T, weighed @ targets, 10 * RIDGE)
 
 
 def _solve(matrix: Floats, right: Floats, ridge: float) -> Floats:
@@ -88,7 +88,7 @@ def fit(
             states, usual = sample.states, softness * baseline(sample.states)
             for step in range(STEPS_PER_ROUND):
                 chances = usual + (1 - softness) * policy(states)
-                target = _evaluate(lookahead, discount, basis, sample, chances)
+                target = policy_weights(lookahead, discount, basis, sample, chances)
                 earlier = (
                     np.pad(weights, (0, len(target) - len(weights))) if len(weights) else target
                 )
@@ -123,7 +123,7 @@ def _walk(
     return np.concatenate(visited)
 
 
-def _evaluate(
+def policy_weights(
     lookahead: Lookahead, discount: float, basis: Basis, sample: StateSample, chances: Floats
 ) -> Floats:
     """The weights of the value of the policy with `chances` (state, action) on the sample."""

@@ -1,10 +1,11 @@
 """Gains by solving each draw, where the states can be listed."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from fdbn.common.arrays import Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.mdp import MDP
 from fdbn.policy import Policy, completed
 from fdbn.situations import Situations
@@ -14,7 +15,7 @@ from spi import schedules
 from spi.beliefs.beliefs import Beliefs
 from spi.constraints import advantages
 from spi.evaluation.in_model import ModelEvaluator
-from spi.evaluation.logged import LogEstimate, errors
+from spi.evaluation.logged import LogEstimate
 from spi.listed_states import ListedStates
 
 # Draws differ from each other by far more than this error in solving them.
@@ -90,27 +91,22 @@ class ExactEvaluator(ModelEvaluator):
         rows = self._index.find(states)
         return self.mean[rows], self.spread[rows]
 
-    def check(self, policy: Policy) -> LogEstimate:
-        """The log's estimate, with the model's own action values and visits."""
-        sample, today = self.beliefs.sample, self.beliefs.practice[1]
-        n, whole, situations = len(sample), self._whole(policy), sample.situations
-        rows = self._index.find(situations.codes)
-        at = np.minimum(situations.time, len(whole) - 1), rows
-        chances = np.where(rows[:, None] >= 0, self._table(policy)[at], 0)
-        q = schedules.solved(self.problem, self.objective, whole)[at]
-        values = np.einsum("sa,sa->s", completed(chances, sample.today(today)), q)
-        # A state with an empty cell has no value here.
-        whole_rows = (rows[:n] >= 0) & ((rows[sample.after] >= 0) | (sample.going == 0))
-        reward = np.where(whole_rows, sample.reward + sample.offset, np.nan)
-        taken, lead, error = errors(sample, reward, values, q)
+    @cached_property
+    def _places(self) -> tuple[Ints, Ints]:
+        """The time and row of each of the sample's situations. One with an empty cell has none."""
+        situations = self.beliefs.sample.situations
+        time = np.minimum(situations.time, len(self.baseline) - 1)
+        return time, self._index.find(situations.codes)
+
+    def logged_values(self, policy: Policy) -> tuple[Bools, Floats, Floats]:
+        q = schedules.solved(self.problem, self.objective, self._whole(policy))
+        return self._places[1] >= 0, self._table(policy)[self._places], q[self._places]
+
+    def visits(self, policy: Policy, plain: LogEstimate, known: Bools) -> tuple[Floats, Floats]:
         new, old = (
-            schedules.visits(self.problem, self.objective, t).clip(0)
-            for t in (whole, self.baseline)
+            schedules.visits(self.problem, self.objective, chances).clip(0)
+            for chances in (self._whole(policy), self.baseline)
         )
-        listed = rows[:n] >= 0
-        ratio = (new[at] / np.maximum(old[at], 1e-12))[:n] * listed
-        ratio *= new.sum() / old.sum() * sample.weight.sum() / max(sample.weight @ ratio, 1e-300)
-        lead, ratio = lead / max(listed.mean(), 1e-9), np.where(listed, ratio * listed.mean(), 1)
-        return LogEstimate(
-            sample, chances[:n], sample.chance(today), taken, lead, error, ratio, sample.weight
-        )
+        ratio = (new[self._places] / np.maximum(old[self._places], 1e-12))[: len(known)] * known
+        ratio *= new.sum() / old.sum() * plain.visits.sum() / max(plain.visits @ ratio, 1e-300)
+        return np.where(known, ratio * known.mean(), 1), plain.visits

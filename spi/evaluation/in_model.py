@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from fdbn.common.arrays import Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.progress import track
 from fdbn.mdp import MDP
-from fdbn.policy import Policy
+from fdbn.policy import Policy, completed
 from spi.beliefs.beliefs import Beliefs
 from spi.constraints import advantages
-from spi.evaluation.logged import LogEstimate
+from spi.evaluation.logged import LogEstimate, errors
 
 SPREAD_DRAWS = 24
 
@@ -39,9 +40,28 @@ class ModelEvaluator(ABC):
     def advantages(self, states: Ints) -> tuple[Floats, Floats]:
         """Over the draws, the mean and the spread (state, action) of each action's advantage."""
 
-    def check(self, policy: Policy) -> LogEstimate | None:
-        """The log's estimate of the gain, if this evaluator has exact values to make it with."""
-        return None
+    @abstractmethod
+    def logged_values(self, policy: Policy) -> tuple[Bools, Floats, Floats]:
+        """The sample's situations that have values, and there the policy's chances and Q."""
+
+    @abstractmethod
+    def visits(self, policy: Policy, plain: LogEstimate, known: Bools) -> tuple[Floats, Floats]:
+        """By decision, the policy's visits over today's, and today's."""
+
+    def check(self, policy: Policy) -> LogEstimate:
+        """The log's estimate, with the model's own action values."""
+        sample, today = self.beliefs.sample, self.beliefs.practice[1]
+        n, (known, chances, q) = len(sample), self.logged_values(policy)
+        chances = chances * known[:, None]
+        values = np.einsum("sa,sa->s", completed(chances, sample.today(today)), q)
+        whole = known[:n] & (known[sample.after] | (sample.going == 0))
+        reward = np.where(whole, sample.reward + sample.offset, np.nan)
+        taken, lead, error = errors(sample, reward, values, q)
+        lead /= max(known[:n].mean(), 1e-9)
+        parts = sample.chance(today), taken, lead, error, np.ones(n), sample.weight
+        plain = LogEstimate(sample, chances[:n], *parts)
+        ratio, visits = self.visits(policy, plain, known[:n])
+        return replace(plain, ratio=ratio, visits=visits)
 
     def drawn_gains(self, policies: Sequence[Policy], draws: int, description: str) -> Floats:
         """The gains (policy, draw) in fresh draws."""

@@ -6,21 +6,28 @@ from typing import Any, cast
 
 import numpy as np
 
-from fdbn.common.arrays import Floats, Ints
+from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
-from spi.approximate.fitting import StateSample
+from fdbn.space import MISSING
+from spi.approximate.fitting import StateSample, policy_weights
+from spi.approximate.lookahead import Lookahead
 from spi.approximate.rollouts import Rollouts
 from spi.beliefs.beliefs import Beliefs
 from spi.beliefs.logged_visits import LoggedBehaviour
 from spi.constraints import advantages
 from spi.evaluation.in_model import ModelEvaluator
+from spi.evaluation.logged import LogEstimate
+from spi.evaluation.visit_ratio import visit_ratio
 
 SPREAD_STATES = 6000
 # Simulated steps per policy in one draw, and how many times that for a figure in the summary.
 STEPS = 12_000
 PRECISE = 8
+# Fewer steps are taken if the error of one draw's simulation stays below this share of the gain.
+NOISE = 0.015
 LANES = (32, 4000)
+TERMS = 64
 
 
 def doubted(
@@ -44,7 +51,8 @@ class SimulatedEvaluator(ModelEvaluator):
         super().__init__(beliefs)
         self._rollouts, self._q, self._baseline = rollouts, rollouts.q, beliefs.baseline
         rows = self.rng.choice(len(sample.shares), SPREAD_STATES, p=sample.shares)
-        sample = StateSample.of(sample.states[rows], beliefs.log.space.sizes)
+        self._visited = sample.states[rows]
+        sample = StateSample.of(self._visited, beliefs.log.space.sizes)
         states, features = sample.states, self._q.basis(sample.states)
         mean, spread = self.errors(
             self._q(states),
@@ -55,18 +63,28 @@ class SimulatedEvaluator(ModelEvaluator):
         self.log_spread = sample.regress(features, np.log(spread + spread.mean() / 20 + 1e-100))
         self._completed: dict[Policy, Policy] = {}
         self._ahead: dict[Policy, Floats] = {}
+        self._enough: dict[tuple[Policy, ...], int] = {}
         # Episodes may end and arms may meet, so the length of a lane is measured as they run.
         self._lengths = dict.fromkeys((False, True), float(rollouts.horizon))
 
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
-        steps, logged = STEPS * (1 if drawn else PRECISE), self.beliefs.logged
+        key, logged = tuple(policies), self.beliefs.logged
+        steps = self._enough.get(key, STEPS) if drawn else STEPS * PRECISE
         policies = list(map(self._whole, policies))
         if logged is not None:
             visits = logged.visits(len(world.actions), self.rng if drawn else None)
-            return np.array([self._over(logged, visits, p, world, steps) for p in policies])
-        starts = world.reset(self._lanes(steps, False), self.rng)
-        values = self._run(world, [*policies, self._baseline], starts)
-        return values[:-1] - values[-1]
+            lanes = [self._over(logged, visits, p, world, steps) for p in policies]
+        else:
+            starts = world.reset(self._lanes(steps, False), self.rng)
+            values = self._run(world, [*policies, self._baseline], starts)
+            lanes = list(values[:-1] - values[-1])
+        gains = np.array([own.mean() for own in lanes])
+        if drawn and key not in self._enough:
+            # A plain gain needs few steps to be measured.
+            noise = max(own.std() / len(own) ** 0.5 for own in lanes)
+            share = noise / max(NOISE * np.abs(gains).max(), 1e-300)
+            self._enough[key] = int(STEPS * min(share, 1) ** 2)
+        return gains
 
     def _whole(self, policy: Policy) -> Policy:
         """In a simulation the estimated baseline must stand for today's practice."""
@@ -76,10 +94,10 @@ class SimulatedEvaluator(ModelEvaluator):
 
     def _over(
         self, logged: LoggedBehaviour, visits: Floats, policy: Policy, world: MDP, steps: int
-    ) -> float:
-        """Σ visits(s,a)·[V(s) − Q(s,a)]: by Q̂ for all decisions, corrected from a sample."""
+    ) -> Floats:
+        """Σ visits(s,a)·[V(s) − Q(s,a)] by lane: by Q̂ for all decisions, corrected from one."""
         if not visits.any():
-            return 0.0
+            return np.zeros(1)
         if policy not in self._ahead:
             q = self._q(logged.states)
             self._ahead[policy] = -advantages(q, policy(logged.states))
@@ -88,7 +106,7 @@ class SimulatedEvaluator(ModelEvaluator):
         chosen = self.rng.choice(cells, self._lanes(steps, True), p=shares)
         rows, actions = np.divmod(chosen, visits.shape[1])
         own, theirs = self._run(world, [policy, policy], logged.states[rows], actions)
-        return float((visits * self._ahead[policy]).sum() + visits.sum() * (own - theirs))
+        return (visits * self._ahead[policy]).sum() + visits.sum() * (own - theirs)
 
     def value(self, policy: Policy, world: MDP) -> float:
         starts = world.reset(self._lanes(STEPS * PRECISE, False), self.rng)
@@ -104,12 +122,32 @@ class SimulatedEvaluator(ModelEvaluator):
             self.log_spread,
         )
 
+    def logged_values(self, policy: Policy) -> tuple[Bools, Floats, Floats]:
+        """Q is fitted for this policy, in the model, on the logged states."""
+        q, codes = self._q, self.beliefs.sample.situations.codes
+        known, codes = (codes != MISSING).all(axis=1), codes.clip(0)
+        some = np.concatenate([codes[:: len(codes) // SPREAD_STATES + 1], self._visited])
+        sample, lookahead = StateSample.of(some, q.model.space.sizes), Lookahead(q.model, q.rewards)
+        chances = self._whole(policy)(sample.states)
+        weights = policy_weights(lookahead, q.discount, q.basis, sample, chances)
+        return known, policy(codes), replace(q, weights=weights)(codes)
+
+    def visits(self, policy: Policy, plain: LogEstimate, known: Bools) -> tuple[Floats, Floats]:
+        """The ratio is linear in the features that move the value most."""
+        sample = self.beliefs.sample
+        features = self._q.basis(sample.situations.codes.clip(0))
+        spreads = features.std(axis=1)
+        kept = np.argsort(-np.abs(self._q.weights) * spreads)[: min(TERMS, (spreads > 0).sum())]
+        terms = (features[kept].T - features[kept].mean(axis=1)) / spreads[kept]
+        terms = np.column_stack([np.ones(len(terms)), terms])
+        return visit_ratio(sample, self.objective, terms, plain.w - 1)
+
     def _lanes(self, steps: int, forced: bool) -> int:
-        return int(np.clip(steps / self._lengths[forced], LANES[0], LANES[1] * steps / STEPS))
+        return int(max(min(steps / self._lengths[forced], LANES[1] * steps / STEPS), LANES[0]))
 
     def _run(
         self, world: MDP, policies: Sequence[Policy], starts: Ints, forced: Ints | None = None
     ) -> Floats:
         run = self._rollouts.run(world, policies, starts, self.rng, forced)
         self._lengths[forced is not None] = run.steps / len(starts)
-        return run.values.mean(axis=1)
+        return run.values
