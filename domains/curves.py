@@ -102,9 +102,6 @@ class Curves(Process):
             state = self.move(state, np.zeros(luck.size, dtype=int), luck).changed
         return state
 
-    def practice(self, state: Columns) -> Floats:
-        return np.full((len(state["x0"]), len(self.actions)), 1 / len(self.actions))
-
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:
         after = self._next(state, action, np.array([luck.normal() for _ in self.names]))
         reward = -(after**2).mean(axis=0)

@@ -121,7 +121,8 @@ class SituatedPolicy(Policy):
     @property
     def listable(self) -> bool:
         numbers = any(self.space.variables[x].edges is not None for x in self.depends_on())
-        return not numbers and self.space.size * (self.horizon or 1) <= limits.LISTED_STATES
+        endless = numbers or (self.clock is not None and self.horizon is None)
+        return not endless and self.space.size * (self.horizon or 1) <= limits.LISTED_STATES
 
     def at(self, situations: Situations) -> Floats:
         chances = self.decide(situations)

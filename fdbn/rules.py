@@ -45,10 +45,6 @@ class Rules(SituatedPolicy):
         clocks = (when.clock for when, _ in self.rules if when.clock)
         return next(clocks, self.otherwise.clock if self.otherwise else None)
 
-    @property
-    def listable(self) -> bool:
-        return super().listable and (self.clock is None or self.horizon is not None)
-
     def depends_on(self) -> tuple[int, ...]:
         own = {x for when, _ in self.rules for x in when.depends_on()}
         return tuple(sorted(own.union(self.otherwise.depends_on() if self.otherwise else ())))

@@ -23,10 +23,14 @@ OWN_STEP = "steps_so_far"
 
 @dataclass(frozen=True)
 class Objective:
-    """The expected sum of rewards over at most `horizon` decisions, less `discount` at each."""
+    """The expected sum of rewards over at most `horizon` decisions, less `discount` at each.
+
+    `entries` are the shares of the episodes that start at each step.
+    """
 
     discount: float
     horizon: int | None = None
+    entries: tuple[float, ...] = (1.0,)
 
     def __post_init__(self) -> None:
         number("discount", self.discount, most=1)
@@ -62,7 +66,9 @@ class Objective:
             if (common.step + 1 == shared).sum() > endings.sum():
                 horizon, timed = shared, common
         if horizon:
-            return replace(self, horizon=horizon), timed if horizon > 1 else log
+            entries = np.bincount(timed.step[timed.first]) / timed.first.sum()
+            found = replace(self, horizon=horizon, entries=tuple(entries.tolist()))
+            return found, timed if horizon > 1 else log
         if self.discount == 1 and not log.terminated.any():
             raise InputError(
                 f"The discount is 1, but no episode of {log.source} ends, so a total has no limit. "

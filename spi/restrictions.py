@@ -148,10 +148,6 @@ class Guarded(SituatedPolicy):
     def defers(self) -> bool:
         return self.inner.defers
 
-    @property
-    def listable(self) -> bool:
-        return super().listable and (self.clock is None or self.horizon is not None)
-
     def covers(self, states: Ints) -> Bools:
         return self.inner.covers(states)
 

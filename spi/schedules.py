@@ -41,7 +41,8 @@ def visits(problem: Tabular, objective: Objective, chances: Floats) -> Floats:
     """The policy's discounted visits (time, state) from the start."""
     if objective.horizon is None:
         return problem.visits(chances[0], objective.factor)[None]
-    found = [problem.start]
-    for table in chances[:-1]:
-        found.append(objective.factor * problem.operator.push(found[-1][:, None] * table))
-    return np.array(found)
+    found = np.zeros(chances.shape[:2])
+    found[: len(objective.entries)] = np.outer(objective.entries, problem.start)
+    for time, table in enumerate(chances[:-1]):
+        found[time + 1] += objective.factor * problem.operator.push(found[time, :, None] * table)
+    return found

@@ -100,9 +100,6 @@ class Arrears(Process):
             "region": luck.pick([0.25] * 4),
         }
 
-    def practice(self, state: Columns) -> Floats:
-        return np.full((len(state["step"]), 3), 1 / 3)
-
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:
         means = self.habit * state["paid"] + 0.7 * state["employed"] - self.slide * state["behind"]
         paying = expit(means + self.nudges[action] - 0.5)
@@ -136,9 +133,6 @@ class Arms(Process):
             "_arm": luck.pick([0.5, 0.5]),
             "_level": self.spread * luck.normal(),
         }
-
-    def practice(self, state: Columns) -> Floats:
-        return np.full((len(state["step"]), 2), 0.5)
 
     def informed_practice(self, state: Columns) -> Floats:
         return either(state["_arm"].astype(float))

@@ -98,9 +98,6 @@ class Trial(Process):
         age, marker = (state["age"] - 55) / 12, (state["marker"] - 4.2) / 0.8
         return self.mean - self.by_age * age + self.by_marker * marker
 
-    def practice(self, state: Columns) -> Floats:
-        return np.full((len(state["step"]), 2), 0.5)
-
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:
         mobility = state["mobility"] + action * self._benefit(state) + 5 * luck.normal()
         reward = np.where(state["step"] == self.horizon - 1, mobility / 10, 0)

@@ -17,8 +17,8 @@ from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.settings import whole
 from fdbn.errors import InputError, unknown
 from fdbn.log import Log
+from fdbn.policy import AS_TODAY
 
-AS_TODAY = "as_today"
 # A log and the runs that judge a policy never share their luck, whatever the seeds.
 LOGGING, JUDGING = 0, 1
 
@@ -57,9 +57,9 @@ class Process(ABC):
     def start(self, luck: Luck) -> Columns:
         """The episodes' first states."""
 
-    @abstractmethod
     def practice(self, state: Columns) -> Floats:
-        """Today's chances (episode, action), given the logged columns."""
+        """Today's chances (episode, action), given the logged columns. By default they are even."""
+        return np.full((len(state["step"]), len(self.actions)), 1 / len(self.actions))
 
     @abstractmethod
     def move(self, state: Columns, action: Ints, luck: Luck) -> Move:

@@ -152,10 +152,8 @@ def _misfit(residuals: Residuals, x: int, episode: Ints, place: Ints) -> float:
     That is the correlation between nearest neighbours' errors. If the process is Markov, the past
     can explain no more.
     """
-    errors, slots = (
-        residuals.errors[:, residuals.owner == x][:, 0],
-        residuals.model.responses[x].slots,
-    )
+    errors = residuals.errors[:, residuals.owner == x][:, 0]
+    slots = residuals.model.responses[x].slots
     rows = np.flatnonzero(errors)
     rows = rows[:: len(rows) // NEIGHBOURED_ROWS + 1]
     points = np.asarray(residuals.values)[rows][:, sorted({*slots[:8], x})]

@@ -34,10 +34,6 @@ class FunctionPolicy(SituatedPolicy):
     def __repr__(self) -> str:
         return f"<Policy: a function of {len(self.scope)} variables, {len(self.actions)} actions>"
 
-    @property
-    def listable(self) -> bool:
-        return self.clock is None and super().listable
-
     def depends_on(self) -> tuple[int, ...]:
         return self.scope
 

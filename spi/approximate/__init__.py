@@ -1,5 +1,5 @@
 """Planning past enumeration: a factored value function, and values from paired rollouts."""
 
-from spi.approximate.solving import Estimate, evaluate, solve
+from spi.approximate.solving import Estimate, solve
 
-__all__ = ["Estimate", "evaluate", "solve"]
+__all__ = ["Estimate", "solve"]

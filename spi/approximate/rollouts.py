@@ -158,12 +158,10 @@ class Rollouts:
             if forced is not None:
                 kept &= ~(alive.all(axis=0) & (states == states[0]).all(axis=(0, 2)))
             if not kept.all():
-                lanes, states, worth, alive = (
-                    lanes[kept],
-                    states[:, kept],
-                    worth[:, kept],
-                    alive[:, kept],
-                )
+                lanes = lanes[kept]
+                states = states[:, kept]
+                worth = worth[:, kept]
+                alive = alive[:, kept]
             if not len(lanes):
                 return Lanes(values, steps)
         remaining = discount**self.horizon / (1 - discount * np.mean(lasting))

@@ -1,11 +1,11 @@
-"""Planning and evaluation in a world that is taken as true but is too large to solve."""
+"""Planning in a world that is taken as true but is too large to solve."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from fdbn.bellman import check_discount
-from fdbn.common.arrays import Floats, Ints, Seed
+from fdbn.common.arrays import Ints, Seed
 from fdbn.mdp import MDP
 from fdbn.policy import Policy
 from spi.approximate.fitting import StateSample, fit
@@ -49,29 +49,9 @@ def plan(
 
 def solve(world: MDP, discount: float = 0.99, seed: Seed = 0) -> Estimate:
     """Plan with a factored value function, and measure the policy by simulation."""
-    return _measure(world, None, discount, seed)
-
-
-def evaluate(world: MDP, policy: Policy, discount: float = 0.99, seed: Seed = 0) -> Estimate:
-    """Measure a policy over the world's own variables and actions by simulation."""
-    return _measure(world, policy, discount, seed)
-
-
-def _measure(world: MDP, policy: Policy | None, discount: float, seed: Seed) -> Estimate:
     check_discount(discount)
     rng = np.random.default_rng(seed)
-    fitted, _, rollouts = plan(world, discount, rng, _Unchanged(policy) if policy else None)
-    policy = policy or fitted
+    policy, _, rollouts = plan(world, discount, rng)
     starts = world.reset(int(np.clip(STEPS / rollouts.horizon, 100, 10_000)), rng)
     values = rollouts.centred(rollouts.run(world, [policy], starts, rng), starts, world)[0]
     return Estimate(float(values.mean()), float(values.std(ddof=1) / len(values) ** 0.5), policy)
-
-
-@dataclass(frozen=True)
-class _Unchanged:
-    """The support that allows one policy alone."""
-
-    baseline: Policy
-
-    def caps(self, states: Ints) -> Floats:
-        return self.baseline(states)

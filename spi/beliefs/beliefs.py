@@ -1,6 +1,6 @@
 """All that is learned from the inputs before any planning: a best guess, and draws around it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -29,6 +29,7 @@ from spi.beliefs.logged_visits import LoggedBehaviour, visited
 from spi.beliefs.practice import Practice
 from spi.beliefs.reward_causes import reward_causes
 from spi.constraints import Constraint, Support
+from spi.listed_states import ListedStates, listed_states
 from spi.objective import Objective
 from spi.restrictions import Guarded, Limits
 
@@ -51,6 +52,7 @@ class Beliefs:
     tables: Rewards | None
     limits: Limits
     rng: np.random.Generator
+    _listed: dict[str, ListedStates | None] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
@@ -116,7 +118,7 @@ class Beliefs:
         """The features of the state and, under a deadline, of the time."""
         ordered = [v.numbers is not None for v in self.log.space.variables]
         ordered += [True] * self.objective.timed
-        logged = self.sample.situations.take(slice(len(self.sample)))
+        logged = self.sample.before
         return Expansion.of(logged.table(len(ordered)), ordered)
 
     @cached_property
@@ -176,9 +178,7 @@ class Beliefs:
     def _crowded(self) -> bool:
         """Whether episodes differ in a way that would pass for the effect of their actions."""
         sample = self.sample
-        slots = np.hstack(
-            [sample.situations.codes[: len(sample)], sample.situations.codes[sample.after]]
-        )
+        slots = np.hstack([sample.before.codes, sample.situations.codes[sample.after]])
         paid = self.rewards.mean().paid(self.log.space, slots.clip(0), sample.action)
         surprise = np.nan_to_num(sample.reward + sample.offset - paid) * (sample.going > 0)
         return (
@@ -213,6 +213,13 @@ class Beliefs:
     def mean(self) -> MDP:
         """The world to plan in."""
         return replace(self.learned, model=cast(Posterior, self.learner).mean())
+
+    def listed(self, planner: str = "auto") -> ListedStates | None:
+        """The states on which draws are solved, or None if they must be simulated."""
+        if planner not in self._listed:
+            parts = self.learned, self.mean, self.log, planner, self.objective.horizon
+            self._listed[planner] = listed_states(*parts)
+        return self._listed[planner]
 
     def draw(self, rng: np.random.Generator) -> MDP:
         """A world that the log cannot rule out."""

@@ -38,6 +38,13 @@ class Brake:
         return Condition.parse(f'"{name}" {"<>"[self.side > 0]} {self.side * self.edge}', space)
 
 
+def braked(opens: Bools, brakes: tuple[Brake, ...], situations: Situations) -> Bools:
+    """What is left of `opens` (row, action)."""
+    for brake in brakes:
+        opens = opens & ~brake.closes(situations)
+    return opens
+
+
 def brakes_of(sample: Decisions, space: Space, actions: int) -> tuple[Brake, ...]:
     found, values = [], sample.situations.values
     share = min(max(EDGE, EDGE_ROWS / len(sample)), 0.1)

@@ -51,16 +51,15 @@ class Decisions:
             rows, time = (x[_sampled(cluster, share)[rows]] for x in (rows, time))
         part, cluster = log.take(rows), np.unique(cluster[rows], return_inverse=True)[1]
         reward, lasts = _outcomes(part, tables)
-        ends = lasts < 1
+        ends, real = lasts < 1, len(np.unique(rows))
         if objective.horizon:
             time = time if objective.timed else part.age
             counted = (time < objective.horizon) | (log.episodes < FEW_EPISODES)
             time = time % objective.horizon
-            lasts, ends = (
-                lasts * (time < objective.horizon - 1),
-                ends & (time < objective.horizon - 1),
-            )
-            weight = _up_to_deadline(time, objective.factor * lasts, part.first, counted)
+            early = time < objective.horizon - 1
+            lasts, ends = lasts * early, ends & early
+            first = part.first & (np.arange(len(rows)) < real)
+            weight = _up_to_deadline(time, objective.factor * lasts, first, counted)
         else:
             weight = _for_ever(part, objective)
         linked = np.roll(part.follows, -1) & (np.roll(time, -1) == time + 1)
@@ -78,21 +77,16 @@ class Decisions:
         going = objective.factor * lasts
         known = part.propensity is not None and np.isnan(part.propensity).mean() < 0.1
         propensity = part.propensity if known else None
-        return cls(
-            situations,
-            part.action,
-            reward - offset,
-            after,
-            going,
-            weight,
-            cluster,
-            propensity,
-            offset,
-            len(np.unique(rows)),
-        )
+        outcomes = part.action, reward - offset, after, going
+        return cls(situations, *outcomes, weight, cluster, propensity, offset, real)
 
     def __len__(self) -> int:
         return len(self.action)
+
+    @cached_property
+    def before(self) -> Situations:
+        """The situations in which the decisions were taken."""
+        return self.situations.take(slice(len(self)))
 
     @cached_property
     def fold(self) -> Ints:

@@ -38,7 +38,7 @@ def _refuse_pattern(log: Log) -> None:
         return
     learner = RewardLearner(log.space, log.actions)
     learner.update(replace(whole, reward=empty, terminated=np.zeros_like(whole.terminated)))
-    names = learner.drivers()
+    names = list(dict.fromkeys(name for cause in learner.causes() for name in cause))
     chance = learner.mean().paid(log.space, whole.slots, whole.action)
     if names and (empty.mean() > 0.5 or chance.var() > EXPLAINED * empty.var()):
         raise InputError(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
+from scipy.linalg import solve_banded
 
 from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.regression import Design, Expansion, regress
@@ -91,9 +91,8 @@ def _solved(matrix: Floats, targets: Floats) -> Floats:
 
 def _sums(sample: Decisions, start: Ints, values: Floats, kept: float) -> Floats:
     """Fading sums (situation, column) of the earlier `values` (decision, column) since `start`."""
-    sums = lfilter([1], [1, -kept], values, axis=0)
-    steps = np.arange(len(values)) - start + 1
-    sums -= kept ** steps[:, None] * np.vstack([0 * sums[:1], sums])[start]
+    carried = kept * np.roll(start < np.arange(len(start)), -1)
+    sums = solve_banded((1, 0), [np.ones(len(start)), -carried], values, check_finite=False)
     earlier = np.zeros((len(sample.situations), values.shape[1]))
     earlier[sample.after[sample.going > 0]] = sums[sample.going > 0]
     return earlier

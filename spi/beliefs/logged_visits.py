@@ -34,7 +34,7 @@ class LoggedBehaviour:
 
     @classmethod
     def of(cls, sample: Decisions, space: Space) -> "LoggedBehaviour":
-        codes, time = sample.situations.codes[: len(sample)], sample.situations.time[: len(sample)]
+        codes, time = sample.before.codes, sample.before.time
         breaks = np.diff(np.column_stack([sample.cluster, time // BLOCK]), axis=0, prepend=-1)
         block = breaks.any(axis=1).cumsum() - 1
         kept = (codes != MISSING).all(axis=1) & (block % -(-len(sample) // MAX_ROWS) == 0)

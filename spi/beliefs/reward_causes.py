@@ -4,10 +4,11 @@ import numpy as np
 
 from fdbn.common.arrays import Floats, sums
 from fdbn.learners.regression import Design, Expansion, regress
+from fdbn.learners.regression.design import action_kinds
 from fdbn.log import Log
 from spi.beliefs.decisions import FEW_EPISODES
 
-ROWS, ACTIONS = 20_000, 32
+ROWS = 20_000
 # Without a column the fit must be worse by this many standard errors, and by this part of all it
 # explains. The first holds under uneven noise, and the second where there is no noise.
 SHOWN, PART = 2.2, 0.002
@@ -15,10 +16,8 @@ SHOWN, PART = 2.2, 0.002
 
 def reward_causes(log: Log, timed: bool) -> list[list[str]]:
     """The sets of columns that act together. With `timed`, the step is one that may."""
-    n, part = (
-        len(log.space),
-        log.take(np.flatnonzero(~np.isnan(log.reward))[:: len(log) // ROWS + 1]),
-    )
+    n = len(log.space)
+    part = log.take(np.flatnonzero(~np.isnan(log.reward))[:: len(log) // ROWS + 1])
     # A next value that only repeats the present one adds nothing, and its gaps only mark endings.
     moves = (np.abs(part.next_values - part.values) > 0).any(axis=0)
     gaps = np.isnan(part.next_values[part.terminated]).sum(axis=0) > part.terminated.sum() / 2
@@ -26,11 +25,9 @@ def reward_causes(log: Log, timed: bool) -> list[list[str]]:
     names = [*map(log.space.slot_name, [*range(n), *(n + later)]), log.clock.name]
     table = np.column_stack([part.values, part.next_values[:, later], part.step * timed])
     ordered = np.array([v.numbers is not None for v in log.space.variables])
-    expansion, kinds = (
-        Expansion.of(table, [*ordered, *ordered[later], True]),
-        np.eye(min(len(log.actions), ACTIONS)),
-    )
-    action = np.minimum(part.action, ACTIONS - 1)
+    expansion = Expansion.of(table, [*ordered, *ordered[later], True])
+    kind = action_kinds(np.bincount(log.action, minlength=len(log.actions)))
+    action, kinds = kind[part.action], np.eye(kind.max() + 1)
     found = regress(Design(expansion, expansion(table), action, len(kinds)), part.reward)
     design, reward = found.design, part.reward - part.reward.mean()
     matrix = design.columns(found.chosen, design.features, kinds[action])

@@ -81,11 +81,9 @@ class ValueFit:
         return found.surface(self.rng, weights).take(self.outcomes.kind)
 
     def _stationary(self, choice: Choice, reward: Floats) -> Values:
-        outcomes, going, after = (
-            self.outcomes,
-            self.sample.going[self.rows],
-            self.sample.after[self.rows],
-        )
+        outcomes = self.outcomes
+        going = self.sample.going[self.rows]
+        after = self.sample.after[self.rows]
         [found], first = self._found or [self.paid], (ROUNDS - 1) * bool(self._found)
         for round_ in range(first, ROUNDS + 1):
             surface = self._surface(found)
@@ -133,23 +131,19 @@ class ValueFit:
         rows, found, surfaces = self.rows, self.paid, []
         earlier, self._found = self._found, []
         for left in range(min(horizon, STAGES)):
-            design, now = found.design, horizon - 1 - left
+            start, now = earlier[left] if earlier else found, horizon - 1 - left
+            design = start.design
             if left == 1:  # The last step's rows do not show what would have followed.
-                design, rows = (
-                    design.take(np.flatnonzero(time[rows] <= now)),
-                    rows[time[rows] <= now],
-                )
-            start = earlier[left] if earlier else found
+                early = np.flatnonzero(time[rows] <= now)
+                design, rows = design if earlier else design.take(early), rows[early]
             target = reward[rows] + sample.going[rows] * values[sample.after[rows]]
-            found = select(start.design if earlier else design, target, outcomes.kept, start)
+            found = select(design, target, outcomes.kept, start)
             if left in PAIRING_STAGES[1:] and not earlier:
                 found = with_pairs(found, target, outcomes.kept)
             self._found.append(found)
             surface, own = self._surface(found), np.flatnonzero(time[rows] == now)
             if 0 < len(own) < len(rows):
-                surface = Surface.sum(
-                    [surface, self._difference(found, surface, target, own, left)]
-                )
+                surface = Surface.sum([surface, self._difference(found, target, own, left)])
             surfaces.append(surface)
             choices, worth = choice(now, surface), surface(outcomes.features)
             values, here = outcomes.values(choices, worth), time <= now
@@ -158,9 +152,7 @@ class ValueFit:
             q += self._levels(reward, outcomes.values(chances, q), q, horizon - STAGES)[time, None]
         return Values(self.held, chances, q, surfaces)
 
-    def _difference(
-        self, found: Selection, surface: Surface, target: Floats, own: Ints, left: int
-    ) -> Surface:
+    def _difference(self, found: Selection, target: Floats, own: Ints, left: int) -> Surface:
         """What the `own` rows of one step add to the fit of all steps."""
         if left not in self._own:
             self._own[left] = found.design.take(own)

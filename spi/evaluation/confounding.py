@@ -81,10 +81,8 @@ def strongest_logged(practice: Practice, situations: Situations) -> tuple[str, f
         return np.log(chances / (1 - chances))
 
     def moved(x: int) -> float:
-        blind, donors = (
-            some.take(np.tile(np.arange(ROWS), SHUFFLES)),
-            rng.integers(ROWS, size=ROWS * SHUFFLES),
-        )
+        blind = some.take(np.tile(np.arange(ROWS), SHUFFLES))
+        donors = rng.integers(ROWS, size=ROWS * SHUFFLES)
         blind.codes[:, x], blind.values[:, x] = some.codes[donors, x], some.values[donors, x]
         without = practice.at(blind).reshape(SHUFFLES, ROWS, -1).mean(axis=0)
         return float(np.exp(np.quantile(np.abs(seen - log_odds(without)).max(axis=1), 0.9)))

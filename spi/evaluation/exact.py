@@ -70,7 +70,8 @@ class ExactEvaluator(ModelEvaluator):
         if self.objective.horizon is None:
             return problem.value(chances[0], self.objective.factor)
         q = schedules.solved(problem, self.objective, chances)
-        return float(problem.start @ (chances[0] * q[0]).sum(axis=1))
+        entries = self.objective.entries
+        return float(entries @ (chances * q)[: len(entries)].sum(axis=2) @ problem.start)
 
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
         problem, logged = self._tabulate(world), self.beliefs.logged

@@ -6,14 +6,13 @@ import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.regression import Design, Expansion, Group, select
+from fdbn.learners.regression.design import action_kinds
 from fdbn.learners.regression.expansion import rows_of
 from fdbn.policy import completed
 from spi.beliefs.beliefs import Beliefs
+from spi.beliefs.brakes import braked
 from spi.beliefs.history import history
 from spi.beliefs.predictors import Predictors
-
-# The commonest actions are told apart. The rest share one value.
-TOLD_APART = 32
 
 
 class Outcomes:
@@ -27,13 +26,12 @@ class Outcomes:
         sample, self.objective, n = beliefs.sample, beliefs.objective, len(beliefs.sample)
         self.support, today = beliefs.practice
         uses = np.bincount(sample.action, minlength=today.shape[1])
-        common = np.sort(np.argsort(-uses, kind="stable")[:TOLD_APART])
-        self.kind = np.full(len(uses), len(common))
-        self.kind[common] = np.arange(len(common))
+        self.kind = action_kinds(uses)
         past, traits = history(sample, beliefs.expansion, self.kind)
-        opens, today = self.support.opens(today, sample.situations), completed(today, uses / n)
-        for brake in beliefs.brakes:
-            opens &= ~brake.closes(sample.situations)
+        opens = braked(
+            self.support.opens(today, sample.situations), beliefs.brakes, sample.situations
+        )
+        today = completed(today, uses / n)
         self.sample, rows = sample.apart() if traits else (sample, slice(None))
         self.today, self.done, self.opens = today[rows], sample.today(today)[rows], opens[rows]
         self.chance, past = sample.chance(today), past[rows]
@@ -55,10 +53,8 @@ class Outcomes:
     def worth(self) -> float:
         """What a row counts for: below 1 if whole episodes differ, and keep to their actions."""
         sample = self.sample
-        rows, scores = (
-            np.flatnonzero(~np.isnan(sample.reward[: sample.real])),
-            np.zeros(len(sample)),
-        )
+        rows = np.flatnonzero(~np.isnan(sample.reward[: sample.real]))
+        scores = np.zeros(len(sample))
         found = select(self.design(rows, 1.0), sample.reward[rows], self.kept)
         scores[rows] = sample.reward[rows] - found.fitted()
         exact = scores.std() <= 0.05 * np.nanstd(sample.reward)

@@ -1,7 +1,7 @@
 """How much more often a policy visits each logged state than today's practice does.
 
-The ratio ρ is linear in the terms φ that values depend on. Visits flow forwards, so with m = π/π_b
-− 1
+The ratio ρ is linear in the terms φ that values depend on. Visits flow forwards, so with
+m = π/π_b − 1
 
     Σ (ρ − 1)·φ over the rows that follow = Σ (ρ − 1 + ρ·m)·γ·φ′ over the rows before.
 
@@ -47,11 +47,9 @@ def visit_ratio(
         usual, change = (np.linalg.solve(gram, x) for x in flow(now, later, moved, visits))
         return 1 + now @ fixed_point(usual, change, change[:, 0], objective.factor, STRETCH), visits
 
-    ratio, arriving, time = (
-        np.ones(len(sample)),
-        np.zeros(now.shape[1]),
-        sample.situations.time[: len(sample)],
-    )
+    ratio = np.ones(len(sample))
+    arriving = np.zeros(now.shape[1])
+    time = sample.before.time
     order = np.flatnonzero(sample.weight > 0)
     order = order[np.argsort(time[order], kind="stable")]
     for rows in np.split(order, np.flatnonzero(np.diff(time[order])) + 1):

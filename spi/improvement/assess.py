@@ -22,7 +22,6 @@ from spi.improvement.explain import unsupported_places
 from spi.improvement.summarise import change_from_today, data_of
 from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
 from spi.improvement.verified import log_check
-from spi.listed_states import listed_states
 from spi.objective import Objective
 from spi.results.assessment import Assessment
 from spi.results.loading import any_policy
@@ -81,7 +80,7 @@ def _in_networks(policy: Policy, beliefs: Beliefs) -> ExactEvaluator | None:
     objective = beliefs.objective
     if objective.horizon == 1 or (policy.clock and not objective.timed) or not beliefs.trusted:
         return None
-    listed = listed_states(beliefs.learned, beliefs.mean, beliefs.log, "auto", objective.horizon)
+    listed = beliefs.listed()
     if listed is None:
         return None
     problem = listed.tabulate(beliefs.mean)

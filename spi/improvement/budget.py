@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
-from scipy.optimize import linprog
 
 from fdbn.common.arrays import Floats
 
@@ -37,6 +36,9 @@ def within_caps(
     if not len(capped):
         return [(1.0, bids[0].plan)], prices
 
+    # A command that only acts should not wait for this.
+    from scipy.optimize import linprog
+
     def excess(bid: Bid[T]) -> Floats:
         return (bid.uses - shares * bid.uses.sum())[capped] / bids[0].uses.sum()
 
@@ -44,8 +46,7 @@ def within_caps(
         return (bid.value - bids[0].value) / (ceiling * bids[0].uses.sum())
 
     for _ in range(ROUNDS):
-        # An excess that no plan avoids is paid for at the ceiling, which keeps the program
-        # solvable.
+        # An excess that no plan avoids is paid for at the ceiling, so the program can be solved.
         costs = np.r_[[-worth(bid) for bid in bids], np.ones(len(capped))]
         rows = np.hstack([np.transpose([excess(bid) for bid in bids]), -np.eye(len(capped))])
         whole = [np.r_[np.ones(len(bids)), np.zeros(len(capped))]]

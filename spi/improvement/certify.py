@@ -135,10 +135,8 @@ def certify(
     learned = float(model.gains([best.policy], beliefs.learned)[0])
     prior, noise = (MODEL_ERROR * claim) ** 2, (check.reach(0.9) / ndtri(0.9)) ** 2
     dissent = (check.gain - claim) * prior / (prior + noise) if prior else 0.0
-    least, most = (
-        min(bounds[0], learned) + min(dissent, 0),
-        max(bounds[1], learned) + max(dissent, 0),
-    )
+    least = min(bounds[0], learned) + min(dissent, 0)
+    most = max(bounds[1], learned) + max(dissent, 0)
     if beliefs.trusted and beliefs.objective.horizon != 1 and check.clusters < MANY_EPISODES:
         found = replace(found, low=least, high=most, evidence="model")
     else:
@@ -153,10 +151,8 @@ def _in_model(
     """The policy with the best margin, and its mean gain and bounds on draws that had no say."""
     beliefs = model.beliefs
     states, visits = beliefs.decisions
-    spread, today = (
-        model.advantages(states)[1],
-        visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-300),
-    )
+    spread = model.advantages(states)[1]
+    today = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-300)
     exposed = [exposure(completed(policy(states), today), visits, spread) for policy in policies]
 
     def safety(gains: Floats, exposed: float) -> float:

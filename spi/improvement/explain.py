@@ -16,7 +16,7 @@ REASONS = ("the baseline rarely takes it in such states", "its effect is uncerta
 
 def movers(beliefs: Beliefs, *parts: Floats) -> list[Driver]:
     """The variables by how much of the `parts` (decision, action) their labels explain."""
-    space, codes = beliefs.log.space, beliefs.sample.situations.codes[: len(beliefs.sample)]
+    space, codes = beliefs.log.space, beliefs.sample.before.codes
     shown = np.hstack([part / (part.std() or 1) for part in parts])
     shown -= shown.mean(axis=0)
     places = [Places(space, codes, [x]) for x in range(len(space))]
@@ -36,7 +36,7 @@ def needs_data(beliefs: Beliefs, leads: Leads) -> list[Need]:
     """
     sample, space = beliefs.sample, beliefs.log.space
     scope = scope_of(space, movers(beliefs, leads.lead, leads.today) if beliefs.numeric else [])
-    codes = sample.situations.codes[: len(sample)]
+    codes = sample.before.codes
     places = Places(space, codes, scope)
     potential = np.minimum(leads.lead + 2 * leads.spread, 2 * leads.spread)
     potential[leads.opens & (leads.lead > 2 * leads.spread)] = 0  # already known to be good
@@ -51,7 +51,7 @@ def unsupported_places(beliefs: Beliefs, leaning: Floats) -> list[Need]:
     """Where a policy's unsupported choices, `leaning` (decision, action), mostly lie."""
     sample, space = beliefs.sample, beliefs.log.space
     scope = sorted(space.position(d["variable"]) for d in movers(beliefs, leaning))
-    places = Places(space, sample.situations.codes[: len(sample)], scope)
+    places = Places(space, sample.before.codes, scope)
     return wanting(
         places, beliefs.log.actions, sample.action, leaning * len(sample), REASONS, 0 * leaning
     )
@@ -66,7 +66,7 @@ def along_numbers(beliefs: Beliefs, leads: Leads, confidence: float) -> list[Adv
         if space.variables[x].numbers is not None
     ]
     for x in numbers[:PLOTTED]:
-        values = sample.situations.values[: len(sample), x]
+        values = sample.before.values[:, x]
         known = np.flatnonzero(~np.isnan(values))
         low, high = np.quantile(values[known], [0.01, 0.99]).tolist()
         edges = np.linspace(low, high, STRETCHES + 1)[1:-1]

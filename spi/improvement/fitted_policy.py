@@ -13,7 +13,7 @@ from fdbn.log import Clock
 from fdbn.policy import Policy, SituatedPolicy
 from fdbn.situations import Situations
 from fdbn.space import Space
-from spi.beliefs.brakes import Brake
+from spi.beliefs.brakes import Brake, braked
 from spi.beliefs.predictors import Predictors
 from spi.constraints import Support
 from spi.improvement.picking import Leads, Picker
@@ -26,10 +26,8 @@ def staged(
     surfaces: Sequence[Surface], horizon: int | None, time: Ints, features: Floats, today: Floats
 ) -> Floats:
     """Each action's lead (row, action) over `today`'s mix, and its standard error."""
-    left, found = (
-        ((horizon or 1) - 1 - time).clip(0, len(surfaces) - 1),
-        np.zeros((2, *today.shape)),
-    )
+    left = ((horizon or 1) - 1 - time).clip(0, len(surfaces) - 1)
+    found = np.zeros((2, *today.shape))
     if len(surfaces) == 1:
         return surfaces[0].by_action().leads(features, today)
     for stage in np.unique(left):
@@ -65,6 +63,7 @@ class FittedPolicy(SituatedPolicy):
         columns = {
             *self.support.baseline.depends_on(),
             *self.predictors.expansion.column[terms].flat,
+            *(brake.variable for brake in self.brakes),
         }
         return tuple(x for x in range(len(self.space)) if x in columns)
 
@@ -72,10 +71,8 @@ class FittedPolicy(SituatedPolicy):
         today = self.support.baseline.at(situations)
         features = self.predictors(situations, today, np.vstack([s.terms for s in self.surfaces]))
         lead, spread = staged(self.surfaces, self.horizon, situations.time, features, today)
-        opens, forbidden = self.support.opens(today, situations), self.limits.forbidden(situations)
-        for brake in self.brakes:
-            opens &= ~brake.closes(situations)
-        return Leads(today, lead, spread, opens, forbidden)
+        opens = braked(self.support.opens(today, situations), self.brakes, situations)
+        return Leads(today, lead, spread, opens, self.limits.forbidden(situations))
 
     def decide(self, situations: Situations) -> Floats:
         chances = np.zeros((len(situations), len(self.actions)))
@@ -87,12 +84,11 @@ class FittedPolicy(SituatedPolicy):
 
     def familiar(self, situations: Situations) -> Bools:
         """The rows with no empty cell or extreme value of a kind that the log never had."""
-        familiar, matters = np.ones(len(situations), dtype=bool), self.depends_on()
+        familiar = np.ones(len(situations), dtype=bool)
         if self.horizon:
             familiar = (situations.time >= 0) & (situations.time < self.horizon)
-        for x, values in enumerate(situations.values.T):
-            curve = self.predictors.expansion.curves[x]
+        for x in self.depends_on():
+            curve, values = self.predictors.expansion.curves[x], situations.values[:, x]
             familiar &= ~np.isnan(values) | (SHAPES.index("empty") in curve.shapes)
-            if x in matters:
-                familiar &= ~((values < curve.knots[0]) | (values > curve.knots[-1]))
+            familiar &= ~((values < curve.knots[0]) | (values > curve.knots[-1]))
         return familiar

@@ -61,10 +61,8 @@ class FittedQ:
         if (beliefs.limits.shares < 1).any():
             check, picker = self._capped(check)
         clock, horizon = (log.clock, objective.horizon) if objective.timed else (None, None)
-        support, surfaces = (
-            replace(self.outcomes.support, floor=self.floor),
-            tuple(self.surfaces[-1]),
-        )
+        support = replace(self.outcomes.support, floor=self.floor)
+        surfaces = tuple(self.surfaces[-1])
         parts = support, self.outcomes.predictors, surfaces, picker, beliefs.limits, beliefs.brakes
         return Candidate(
             beliefs.guarded(

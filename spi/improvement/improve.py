@@ -51,10 +51,8 @@ def improve(
     "exact" or "approximate" planning in the networks. Otherwise the method's policy is returned as
     `unverified`. Other `options` go to the reader, learner or method.
     """
-    objective, standard = (
-        Objective(discount, horizon),
-        check_settings(confidence, planner, hidden_odds),
-    )
+    objective = Objective(discount, horizon)
+    standard = check_settings(confidence, planner, hidden_odds)
     seed, rules = whole("seed", seed, 0), rules if rules is None else whole("rules", rules)
     options = {name: value for name, value in options.items() if value is not None}
     reading = {name: options.pop(name) for name in LOG_OPTIONS if name in options}

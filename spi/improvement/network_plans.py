@@ -9,6 +9,7 @@ from fdbn.common.arrays import Floats
 from fdbn.policy import Policy, TablePolicy, TimedPolicy
 from fdbn.situations import Situations
 from fdbn.space import MISSING
+from fdbn.tabular import Tabular
 from spi.approximate.solving import plan
 from spi.beliefs.beliefs import Beliefs
 from spi.constraints import advantages, fill
@@ -18,17 +19,15 @@ from spi.evaluation.simulated import SimulatedEvaluator
 from spi.improvement import caution
 from spi.improvement.budget import CEILING, Bid, within_caps
 from spi.improvement.hint import Hint
-from spi.listed_states import ListedStates, listed_states
+from spi.listed_states import ListedStates
 from spi.schedules import planned, visits
 
 LOGGED_ROWS = 100_000
 
 
 def network_plans(beliefs: Beliefs, planner: str) -> tuple[list[Policy], ModelEvaluator | None]:
-    """The candidates, and the evaluator that suits them. No simulation here has a deadline."""
-    listed = listed_states(
-        beliefs.learned, beliefs.mean, beliefs.log, planner, beliefs.objective.horizon
-    )
+    """The candidates, and their evaluator. Rollouts have no deadline, so there may be none."""
+    listed = beliefs.listed(planner)
     if beliefs.limits.clock or (beliefs.limits and not listed):
         return [], None
     return _listed(beliefs, listed) if listed else _looking_ahead(beliefs)
@@ -55,9 +54,14 @@ def _listed(beliefs: Beliefs, listed: ListedStates) -> tuple[list[Policy], Model
     shift = evaluator.shift + _hint(beliefs, evaluator).shift(evaluator.mean, spread, baseline)
     rewards, shares = problem.rewards + shift, beliefs.limits.shares
 
-    def plan_at(level: float, prices: Floats) -> Bid[tuple[Floats, Floats]]:
+    def bold(prices: Floats) -> tuple[Tabular, Floats, Floats]:
         priced = replace(problem, rewards=rewards - prices + prices @ shares)
-        tables, q = planned(priced, objective, lambda _, q: fill(q, caps), first[0])
+        return priced, *planned(priced, objective, lambda _, q: fill(q, caps), first[0])
+
+    free = bold(0 * shares)
+
+    def plan_at(level: float, prices: Floats) -> Bid[tuple[Floats, Floats]]:
+        priced, tables, q = bold(prices) if prices.any() else free
         if level:
             narrow = [
                 caution.narrowed(caps, usual, advantages(now, usual), spread, level) for now in q
@@ -66,7 +70,7 @@ def _listed(beliefs: Beliefs, listed: ListedStates) -> tuple[list[Policy], Model
         tables = caution.hedged(tables, usual, untried, log.space, states)
         seen = (
             visits(problem, objective, tables).clip(0)[..., None] + 1e-12
-            if beliefs.limits
+            if (shares < 1).any()
             else np.ones(1)
         )
         return Bid(

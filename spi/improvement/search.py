@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 from fdbn.errors import InputError
+from fdbn.space import MISSING
 from spi.beliefs.beliefs import Beliefs
 from spi.evaluation.in_model import ModelEvaluator
 from spi.evaluation.logged import LogEvaluator
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
 from spi.improvement.fitted_q import FittedQ
 from spi.improvement.network_plans import network_plans
-from spi.listed_states import listed_states
+from spi.improvement.picking import Leads
 
 # Fitted Q from bold to careful: the standard errors by which an action must lead, and the least
-# part of its usual chance that it must have. Rare choices make most of the noise in the log's
-# check.
+# part of its usual chance that it must have. Rare choices make most of the check's noise.
 LADDER = ((0.5, 0.0), (1.0, 0.3))
 # Fitted Q displaces the networks' policy if the log puts it ahead with this confidence.
 AHEAD = 0.7
@@ -28,6 +28,21 @@ class Attempt:
     certificate: Certificate
     model: ModelEvaluator | None = None
     fitted: FittedQ | None = None
+
+    def leads(self, log: LogEvaluator) -> list[Leads]:
+        """The actions' leads in the logged decisions: by fold, if there are folds, and overall."""
+        beliefs, situations = log.beliefs, log.beliefs.sample.before
+        if self.model is None:
+            fitted = self.fitted or FittedQ(log, *LADDER[0])
+            if not self.fitted:
+                fitted.fit()
+            return [
+                Leads(*(x[: len(situations)] for x in vars(own).values())) for own in fitted.leads
+            ]
+        states, whole = situations.codes.clip(0), (situations.codes != MISSING).all(axis=1)
+        lead, spread = (part * whole[:, None] for part in self.model.advantages(states))
+        opens, forbidden = beliefs.support.caps(states) >= 1, beliefs.limits.forbidden(situations)
+        return [Leads(beliefs.baseline(states), lead, spread, opens, forbidden)]
 
 
 def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
@@ -66,7 +81,4 @@ def _suited(beliefs: Beliefs) -> bool:
     if not beliefs.trusted:
         return False
     steered = sum(len(groups) > 1 for groups in beliefs.model.groups)
-    log, horizon = beliefs.log, beliefs.objective.horizon
-    return steered >= STEERED or bool(
-        listed_states(beliefs.learned, beliefs.mean, log, "auto", horizon)
-    )
+    return steered >= STEERED or bool(beliefs.listed())

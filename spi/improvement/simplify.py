@@ -1,19 +1,16 @@
 """A change restated as a few plain rules, which are then certified as a policy of their own."""
 
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
 from fdbn.common.arrays import Floats
-from fdbn.conditions import Condition
 from fdbn.policy import AS_TODAY, Policy, completed
-from fdbn.rules import Rules
+from fdbn.rules import Rule, Rules
 from fdbn.situations import Situations
-from fdbn.space import MISSING
+from spi.beliefs.brakes import Brake
 from spi.evaluation.logged import LogEvaluator
 from spi.improvement.certify import Candidate, Certificate, Standard, certify
-from spi.improvement.fitted_q import FittedQ
 from spi.improvement.picking import Leads
 from spi.improvement.rule_search import find_rules
 from spi.improvement.search import Attempt
@@ -28,33 +25,6 @@ SLACK = 1.03
 CAUTION = 0.5
 
 
-def leads_of(attempt: Attempt, log: LogEvaluator) -> list[Leads]:
-    """The actions' leads in the logged decisions: by fold, if there are folds, and overall."""
-    beliefs, n = log.beliefs, len(log.beliefs.sample)
-    situations = beliefs.sample.situations.take(slice(n))
-    if attempt.model is None:
-        fitted = attempt.fitted or log_values(log)
-        return [
-            Leads(**{name: part[:n] for name, part in vars(own).items()}) for own in fitted.leads
-        ]
-    whole, (lead, spread) = (
-        (situations.codes != MISSING).all(axis=1),
-        attempt.model.advantages(situations.codes.clip(0)),
-    )
-    opens = beliefs.support.caps(situations.codes.clip(0)) >= 1
-    today, forbidden = (
-        beliefs.baseline(situations.codes.clip(0)),
-        beliefs.limits.forbidden(situations),
-    )
-    return [Leads(today, lead * whole[:, None], spread * whole[:, None], opens, forbidden)]
-
-
-def log_values(log: LogEvaluator) -> FittedQ:
-    fitted = FittedQ(log, CAUTION, 0)
-    fitted.fit()
-    return fitted
-
-
 def simplified(
     attempt: Attempt, leads: list[Leads], log: LogEvaluator, most: int, standard: Standard
 ) -> tuple[Certificate, bool]:
@@ -65,7 +35,7 @@ def simplified(
     check = attempt.certificate.check
     # The rules will go some of the way from today's visits to the full policy's.
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
-    shown = _telling(attempt.certificate.policy, check.sample.situations.take(slice(len(visits))))
+    shown = _telling(attempt.certificate.policy, check.sample.before)
     aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
     for _ in range(AIMS):
         rules = _braked(leads[-1], shown, visits, log, most, aim)
@@ -92,16 +62,19 @@ def _braked(
     leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int, aim: Floats
 ) -> Rules:
     """`_rules`, after one that defers for each brake that they would run through."""
-    beliefs, rules = log.beliefs, _rules(leads, shown, visits, log, most, aim)
-    situations, bans = beliefs.sample.situations, [ban for ban, _ in beliefs.limits.never]
-    own = replace(rules, otherwise=None).at(situations)
-    needed = [brake for brake in beliefs.brakes if (own * brake.closes(situations)).any()][
-        : most - 1
-    ]
-    if len(rules.rules) + len(needed) > most:
-        rules = _rules(leads, shown, visits, log, most - len(needed), aim)
-    first = (reduce(Condition.unless, bans, brake.condition(rules.space)) for brake in needed)
-    return replace(rules, rules=(*((when, AS_TODAY) for when in first), *rules.rules))
+    beliefs, situations = log.beliefs, log.beliefs.sample.situations
+    needed: list[Brake] = []
+    first: list[Rule] = []
+    while True:
+        rules = _rules(leads, shown, visits, log, most - len(first), aim)
+        own = replace(rules, otherwise=None).at(situations)
+        passed = [
+            b for b in beliefs.brakes if b not in needed and (own * b.closes(situations)).any()
+        ]
+        needed += passed
+        first = beliefs.limits.guarded((b.condition(rules.space), AS_TODAY) for b in needed)
+        if not passed or len(first) + len(rules.rules) <= most:
+            return replace(rules, rules=(*first, *rules.rules))
 
 
 def _rules(
@@ -109,7 +82,7 @@ def _rules(
 ) -> Rules:
     beliefs, limits = log.beliefs, log.beliefs.limits
     space, actions, objective = beliefs.log.space, beliefs.log.actions, beliefs.objective
-    situations = beliefs.sample.situations.take(slice(len(visits)))
+    situations = beliefs.sample.before
     lead = leads.lead - CAUTION * leads.spread
     typical = (
         np.average(np.where(leads.opens, lead, 0).max(axis=1).clip(0), weights=visits)

@@ -54,10 +54,8 @@ def change_from_today(beliefs: Beliefs, policy: Policy) -> Change:
 
 
 def data_of(log: Log) -> Data:
-    uses, some = (
-        np.bincount(log.action, minlength=len(log.actions)),
-        log.state[:: len(log) // SAMPLE_ROWS + 1],
-    )
+    uses = np.bincount(log.action, minlength=len(log.actions))
+    some = log.state[:: len(log) // SAMPLE_ROWS + 1]
     usual = (np.bincount(codes[codes != MISSING], minlength=1).argmax() for codes in some.T)
     return {
         "source": log.source,

@@ -13,7 +13,7 @@ from spi.evaluation.logged import LogEstimate, LogEvaluator
 from spi.improvement.certify import Certificate, Standard
 from spi.improvement.explain import along_numbers, needs_data
 from spi.improvement.search import search
-from spi.improvement.simplify import MOST_RULES, leads_of, simplified
+from spi.improvement.simplify import MOST_RULES, simplified
 from spi.improvement.unknown import UNSUPPORTED, allowing_for_unknown, unsupported
 from spi.results.summary import Figures, LogCheck, LoggedOdds, RulesFound, Verdict
 
@@ -24,8 +24,8 @@ def verified(
     """The new policy and its rules, where there are any, and the summary's figures."""
     log, sample, limits = LogEvaluator(beliefs), beliefs.sample, beliefs.limits
     attempt = search(log, planner, standard)
-    found, leads, rules = attempt.certificate, leads_of(attempt, log), None
-    logged = sample.situations.take(slice(len(sample)))
+    found, leads, rules = attempt.certificate, attempt.leads(log), None
+    logged = sample.before
     today = beliefs.given.at(logged) if beliefs.given else sample.today(leads[-1].today)
     broken = limits.broken(logged, today, sample.cluster)
     if most_rules or found.accepted:

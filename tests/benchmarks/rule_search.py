@@ -52,7 +52,7 @@ def compare(shape, rows, width, depth, noise, seed):
     gain += noise * rng.normal(size=gain.shape)
     actions = tuple("abc"[: gain.shape[1]])
     start = time.process_time()
-    rules = find_rules(space, actions, None, seen, gain, 2**depth, noisy=noise > 0)
+    rules = find_rules(space, actions, None, seen, gain, 2**depth)
     middle = time.process_time()
     tree = PolicyTree(max_depth=depth, honest=False, random_state=0)
     tree.fit(seen.values, np.c_[np.zeros(rows), gain])

@@ -132,7 +132,7 @@ def test_a_constant_added_to_every_reward_moves_only_the_level():
         learner = RewardLearner(log.space, log.actions)
         learner.update(replace(log, reward=noisy + offset))
         drawn = learner.draw(np.random.default_rng(0)).paid(log.space, log.slots, log.action)
-        found.append((learner.drivers(), drawn - offset))
+        found.append((learner.causes(), drawn - offset))
     assert found[0][0] == found[1][0] != []
     assert found[1][1] == pytest.approx(found[0][1], abs=1e-6)
 

@@ -125,13 +125,6 @@ def test_approximate_solution_is_nearly_optimal(name):
     assert found.value == pytest.approx(true, abs=4 * found.standard_error + 0.01)
 
 
-def test_a_given_policy_is_evaluated(brief):
-    mdp = domains.make("sysadmin", machines=6)
-    found = approximate.evaluate(mdp, mdp.baseline, 0.95)
-    exact = mdp.tabular.value(mdp.baseline(mdp.tabular.states), 0.95)
-    assert found.value == pytest.approx(exact, abs=4 * found.standard_error + 0.05)
-
-
 @pytest.mark.parametrize("alone", [False, True])
 def test_approximate_path_gains_and_stays_out_of_a_trap(alone, brief):
     mdp = domains.make("trap", chance=0, conditions=1, seed=1)

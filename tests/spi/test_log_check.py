@@ -11,6 +11,7 @@ import domains
 import fdbn
 import spi
 from fdbn.errors import InputError
+from spi.beliefs.decisions import Decisions
 from spi.objective import Objective
 
 
@@ -167,9 +168,31 @@ def test_a_deadline_is_no_termination_on_raw_numbers():
 def test_a_horizon_beyond_the_log_is_planned_for():
     log = saving(300).assign(terminated=0)
     log["price"] = log["next_price"] = normal(np.random.default_rng(0), 300).repeat(4)
-    policy = spi.improve(log, step="week", discount=1, horizon=7).policy
+    result = spi.improve(log, step="week", discount=1, horizon=7)
     asked = pd.DataFrame({"week": range(1, 8), "owned": "no", "price": 0})
-    assert policy.probabilities(asked)["invest"].tolist() == [1, 1, 1, 1, 1, 0, 0]
+    assert result.policy.probabilities(asked)["invest"].tolist() == [1, 1, 1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("horizon", [4, 7, 40])
+def test_every_step_up_to_the_horizon_counts_once(horizon):
+    log = fdbn.read_log(saving(50).assign(terminated=0, reward=1), step="week")
+    objective, log = Objective(1, horizon).of(log)
+    assert Decisions.of(log, objective, None).value == pytest.approx(horizon)
+
+
+def test_late_starters_have_less_time_to_gain():
+    late = saving(300, steps=2, seed=1)
+    log = pd.concat([saving(300), late.assign(episode=late.episode + 300, week=late.week + 2)])
+    baseline = pd.DataFrame({"invest": [0.3], "wait": [0.7]})
+    summary = spi.improve(log, baseline, step="week", discount=1).summary
+    # The early half invests at once, for 0.8. The late half never does.
+    assert summary["policy_value"] == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_column_that_the_policy_ignores_may_be_left_out():
+    log = single(1500, lambda s: 0.5, lambda s, drug: 2 * drug * s.x, x=normal, idle=normal)
+    policy = spi.improve(log, pd.DataFrame({"drug": [0.5], "rest": [0.5]})).policy
+    assert policy.probabilities(pd.DataFrame({"x": [-1, 1]}))["drug"].tolist() == [0, 1]
 
 
 def test_a_discount_of_1_needs_episodes_that_end():
@@ -246,6 +269,19 @@ def test_rules_hand_back_where_the_policy_drives_a_number_past_the_log(shared_da
     asked = pd.DataFrame({"bus_group": 4, "mileage": [50_000, 500_000]})
     for policy in (result.policy, result.rules):
         assert policy.probabilities(asked)["as_today"].tolist() == [0, 1]
+
+
+def test_a_single_rule_cannot_run_through_a_brake():
+    # Waiting is free and the load only grows, until a reset. The log never shows a high load.
+    rng, load, rows = np.random.default_rng(0), 0.0, []
+    for row in range(3000):
+        reset = rng.random() < 0.2
+        after = round(rng.random() + load * (not reset), 2)
+        rows.append((row // 100, load, "reset" if reset else "wait", -1.0 * reset, after))
+        load = after
+    log = pd.DataFrame(rows, columns=["episode", "load", "action", "reward", "next_load"])
+    policy = spi.improve(log, discount=0.9, rules=1).policy
+    assert policy is None or policy.probabilities(pd.DataFrame({"load": [99]}))["wait"][0] == 0
 
 
 def test_a_small_log_that_hides_the_failures_does_not_make_a_machine_run_for_ever():

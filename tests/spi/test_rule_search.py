@@ -29,9 +29,9 @@ SEEN = draw()
 AGE, X, Y, PLACE = SEEN.values.T
 
 
-def search(call, mail=-1.0, most=8, seen=SEEN, clock=CLOCK, **options):
+def search(call, mail=-1.0, most=8, seen=SEEN, clock=CLOCK):
     gain = np.column_stack([np.broadcast_to(g, len(seen)) for g in (call, mail)]).astype(float)
-    return Rules(SPACE, ACTIONS, find_rules(SPACE, ACTIONS, clock, seen, gain, most, **options))
+    return Rules(SPACE, ACTIONS, find_rules(SPACE, ACTIONS, clock, seen, gain, most))
 
 
 @pytest.mark.parametrize(
@@ -63,33 +63,11 @@ def test_the_step_needs_a_clock():
     assert search(SEEN.time - 4.5, clock=None).clock is None
 
 
-@pytest.mark.parametrize("size", [3000, 30_000])
-def test_bans_hold_in_every_row(size):
-    seen = draw(size)
-    seen.values[::7, 1] = np.nan
-    age, x, y, _ = seen.values.T
-    banned, forced = ~(x >= 0.37), age > 80
-    today = np.where(forced, -np.inf, 0)
-    rules = search(np.where(banned, -np.inf, 1 + y), -0.1, seen=seen, today=today)
-    call, mail = rules.at(seen).T
-    assert not call[banned].any()
-    assert (call + mail)[forced].all()
-    assert call @ (1 + y) > 0.9 * (1 + y).clip(0)[~banned].sum()
-    assert mail[~forced].mean() < 0.05
-
-
 def test_empty_cells_may_have_a_rule_of_their_own():
     seen = draw()
     seen.values[::5, 1] = np.nan
     rules = search(np.where(np.isnan(seen.values[:, 1]), 1, -1), seen=seen)
     assert rules.records() == [{"when": "x IS NULL", "action": "call"}]
-
-
-def test_noise_gives_no_rules_and_adds_no_clauses():
-    noises = [np.random.default_rng(seed).normal(size=(2, len(SEEN))) for seed in range(10)]
-    assert sum(bool(search(*noise, noisy=True).rules) for noise in noises) <= 2
-    found = [search(np.sign(X) + 3 * noise[0], noisy=True).depends_on() for noise in noises]
-    assert found.count((1,)) >= 8
 
 
 def test_two_rules_come_close_to_the_best_two():

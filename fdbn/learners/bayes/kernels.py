@@ -153,11 +153,9 @@ def weigh(
         terms[np.uint32(kind * SMALL + count * (not large)), 0] += times
         used += large
     for term in range(used):
-        weight, sort, seen = (
-            float(terms[term, 0]),
-            np.uint32(terms[term, 1]),
-            np.uint32(terms[term, 2]),
-        )
+        weight = float(terms[term, 0])
+        sort = np.uint32(terms[term, 1])
+        seen = np.uint32(terms[term, 2])
         if seen >= rising.shape[1]:
             for h in range(len(scores)):
                 prior = pseudo[sort, h]

@@ -12,8 +12,8 @@ from fdbn import limits
 from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, spaced_rows
 from fdbn.assumptions.transitions import moving_together
 from fdbn.common.progress import track
+from fdbn.common.settings import whole
 from fdbn.cpd import CPD
-from fdbn.errors import InputError
 from fdbn.learners.base import Learner
 from fdbn.learners.bayes.constraints import ArcConstraints, Arcs, parse_arcs
 from fdbn.learners.bayes.evidence import Evidence
@@ -51,9 +51,7 @@ class Bayes(Learner):
     def __init__(
         self, seed: int = 0, require: Arcs = None, forbid: Arcs = None, same_slice: bool = True
     ) -> None:
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"The seed is {seed!r}. It must be a whole number, 0 or more.")
-        self.seed, self.same_slice = int(seed), bool(same_slice)
+        self.seed, self.same_slice = whole("seed", seed, 0), bool(same_slice)
         self.require, self.forbid = parse_arcs("require", require), parse_arcs("forbid", forbid)
 
     def start(self, space: Space, actions: tuple[str, ...]) -> None:

@@ -60,11 +60,9 @@ class ParentSearch:
     ) -> None:
         found, target, self.errors = selected(offer.design, target, barred)
         design, self.required, self._own = found.design, set(required), own
-        self.expansion, self.terms, self.contrasts = (
-            design.expansion,
-            design.terms,
-            design.contrasts,
-        )
+        self.expansion = design.expansion
+        self.terms = design.terms
+        self.contrasts = design.contrasts
         self.kept: list[Group] = list(filter(is_extra, found.variances))
         self.extras = {group.columns: joint_odds(found, group.columns) for group in self.kept}
         self._rows, self._mean = offer.rows, float(design.weight @ target / max(offer.rows, 1))

@@ -18,6 +18,7 @@ from fdbn.learners.regression.expansion import SHAPES, Expansion, products, rows
 # The features of a column that enter its products with another.
 PAIRED = 3
 EVERY_ACTION = -1
+TOLD_APART = 32
 # All lines are on offer together if they are few, or have this many rows each. The time grows with
 # the cube of their number, so there is also a most.
 FEW, ROWS_EACH, MOST = 64, 5, 400
@@ -160,6 +161,14 @@ class Design:
         """The design matrix (row, chosen) of any `features`, under `chances` (row, action)."""
         term, contrast = np.divmod(chosen, self.contrasts.shape[1])
         return products(features, self.terms[term]) * (self.contrasts[:, contrast].T @ chances.T).T
+
+
+def action_kinds(uses: Ints) -> Ints:
+    """Each action's code in a regression. The commonest are told apart, and the rest share one."""
+    common = np.sort(np.argsort(-uses, kind="stable")[:TOLD_APART])
+    kinds = np.full(len(uses), len(common))
+    kinds[common] = np.arange(len(common))
+    return kinds
 
 
 def _contrasts(uses: Floats | Ints) -> Floats:

@@ -49,12 +49,6 @@ class RewardLearner:
     def draw(self, rng: np.random.Generator) -> Rewards:
         return self._rewards(rng)
 
-    def drivers(self) -> list[str]:
-        """The columns that the data show the reward to depend on."""
-        self.mean()
-        columns = _union(self._plain.scopes) if self._plain else ()
-        return [self.space.slot_name(c - 1) if c else "action" for c in columns]
-
     def causes(self) -> list[list[str]]:
         """The columns of each table that was given, or that the data show."""
         terms = self.mean().terms

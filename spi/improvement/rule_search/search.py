@@ -15,14 +15,12 @@ from fdbn.situations import Situations
 from fdbn.space import Space
 from spi.improvement.rule_search.axes import LabelAxis, NumberAxis
 from spi.improvement.rule_search.lists import BoxList
-from spi.improvement.rule_search.simplifying import Axis, fewer_columns, simplify, variances
+from spi.improvement.rule_search.simplifying import Axis, fewer_columns, simplify
 
 # What each bound must earn, and its rounding may cost, as a share of all that could be gained.
 PRICE, ROUNDING = 0.003, 0.001
 # What a column must earn besides. Fitted gains follow idle columns a little, by chance.
 COLUMN = 0.015
-# With noisy gains, what a bound must earn in the search, in standard errors of an action's total.
-NOISE_PRICE = 0.2
 SEARCHED_ROWS = 10_000
 
 
@@ -33,14 +31,8 @@ def find_rules(
     situations: Situations,
     gain: Floats,
     most: int,
-    today: Floats | None = None,
-    noisy: bool = False,
 ) -> list[Rule]:
-    """At most `most` rules, to maximise the sum of `gain` (row, action) over what they choose.
-
-    A row that is left as_today adds `today` (row,), by default 0. Minus infinity bans a choice.
-    With `noisy` gains, such as doubly robust scores, each part must also stand out from the noise.
-    """
+    """At most `most` rules, to maximise the sum of `gain` (row, action) over what they choose."""
     if not len(situations) or most < 1:
         return []
     order = np.random.default_rng(0).permutation(len(situations))
@@ -53,23 +45,17 @@ def find_rules(
     if clock:
         axes.append(NumberAxis.of(clock.name, step_numbers(situations.time, clock), order))
     bins = np.stack([axis.bins for axis in axes], axis=1)[order]
-    gains = _scaled(gain, np.zeros(len(gain)) if today is None else today)[:, order]
+    gains = _scaled(gain)[:, order]
     some, share = slice(SEARCHED_ROWS), min(1, SEARCHED_ROWS / len(bins))
     sizes = np.array([axis.size for axis in axes])
     ordered = np.array([isinstance(axis, NumberAxis) for axis in axes])
-    error = np.sqrt(variances(gains[:-1, some], gains).sum(axis=1).mean()) if noisy else 0
-    price = max(PRICE * share, NOISE_PRICE * error)
+    price = PRICE * share
     found = BoxList(bins[some], np.ascontiguousarray(gains[:, some]), sizes, ordered, price)
     found.grow(most)
     found = fewer_columns(found, COLUMN * share)
-    found = replace(
-        found,
-        bins=bins * found.named,
-        gain=np.ascontiguousarray(gains),
-        price=max(PRICE, NOISE_PRICE * error / share**0.5),
-    )
+    found = replace(found, bins=bins * found.named, gain=np.ascontiguousarray(gains), price=PRICE)
     found.refit()
-    simplify(found, axes, noisy, ROUNDING)
+    simplify(found, axes, ROUNDING)
     rules = []
     for box in found.boxes:
         tests = (
@@ -80,12 +66,8 @@ def find_rules(
     return rules
 
 
-def _scaled(gain: Floats, today: Floats) -> Floats:
-    """Finite gains (action, row) with as_today last, such that the best choices add up to 1."""
-    forced = np.isinf(today)
-    gains = np.vstack([gain.T, today]) - np.where(forced, 0, today)
-    best = gains.max(axis=0)
-    stakes = np.abs(best[forced & np.isfinite(best)])
-    scale = best.clip(0).sum() + (np.median(stakes) * len(stakes) if len(stakes) else 0)
-    # One row's loss of 4 already outweighs every gain, and a ban must outweigh that.
-    return np.where(np.isinf(gains), -16, (gains / (scale or 1)).clip(-4))
+def _scaled(gain: Floats) -> Floats:
+    """Gains (action, row) with as_today last, such that the best choices add up to 1."""
+    gains = np.vstack([gain.T, np.zeros(len(gain))])
+    # One row's loss of 4 already outweighs every gain.
+    return (gains / (gains.max(axis=0).sum() or 1)).clip(-4)

@@ -11,14 +11,11 @@ from spi.improvement.rule_search.boxes import EMPTY, SLOTS, inside
 from spi.improvement.rule_search.lists import Box, BoxList
 
 Axis = LabelAxis | NumberAxis
-# With noisy gains, the standard errors by which a part must pay. The search tried many.
-ERRORS = 2.5
 
 
-def simplify(found: BoxList, axes: Sequence[Axis], noisy: bool, price: float) -> None:
+def simplify(found: BoxList, axes: Sequence[Axis], price: float) -> None:
     """Rounding a bound may cost `price`."""
-    errors = ERRORS * noisy
-    while any(_shorten(found, k, axes, errors) for k in reversed(range(len(found.boxes)))):
+    while any(_shorten(found, k, axes) for k in reversed(range(len(found.boxes)))):
         pass
     for k, box in enumerate(found.boxes):
         worth = found.worth(k)
@@ -46,11 +43,6 @@ def fewer_columns(found: BoxList, price: float) -> BoxList:
     return found
 
 
-def variances(worth: Floats, gain: Floats) -> Floats:
-    """Each row's part in the variance of a sum. A ban's great loss is certain, so it has none."""
-    return np.where(np.abs(worth) > 4 * gain.max(), 0, worth**2)
-
-
 def _by_bin(found: BoxList, box: Box, column: int, worth: Floats) -> Floats:
     """The worth of the rows that pass the box's other tests."""
     others = np.where(np.arange(len(box.bounds)) == column, 0, box.bounds)
@@ -58,23 +50,21 @@ def _by_bin(found: BoxList, box: Box, column: int, worth: Floats) -> Floats:
     return np.bincount(found.bins[:, column], passing, SLOTS).astype(float)
 
 
-def _shorten(found: BoxList, k: int, axes: Sequence[Axis], errors: float) -> bool:
+def _shorten(found: BoxList, k: int, axes: Sequence[Axis]) -> bool:
     """Drop what pays least in rule `k`, or else the rule, if it does not pay enough."""
     box, worth = found.boxes[k], found.worth(k)
-    squares = variances(worth, found.gain) if errors else 0 * worth
     least, shorter = 0.0, None
     for column in np.flatnonzero(box.bounds).tolist():
         sums = _by_bin(found, box, column, worth)
-        spreads = _by_bin(found, box, column, squares) if errors else 0 * sums
         for allowed, bounds in _wider(box.allowed[column], box.bounds[column], axes[column]):
             new = allowed & ~box.allowed[column]
-            margin = -sums[new].sum() - max(found.price, errors * np.sqrt(spreads[new].sum()))
+            margin = -sums[new].sum() - found.price
             if margin < least:
                 least, shorter = margin, (column, allowed, bounds)
     if shorter:
         box.allowed[shorter[0]], box.bounds[shorter[0]] = shorter[1:]
         found.place(box)
-    elif float(worth @ box.rows) <= max(2 * found.price, errors * float(squares @ box.rows) ** 0.5):
+    elif float(worth @ box.rows) <= 2 * found.price:
         del found.boxes[k]
     else:
         return False
