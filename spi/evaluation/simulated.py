@@ -69,7 +69,7 @@ class SimulatedEvaluator(ModelEvaluator):
 
     def gains(self, policies: Sequence[Policy], world: MDP, drawn: bool = False) -> Floats:
         key, logged = tuple(policies), self.beliefs.logged
-        steps = self._enough.get(key, STEPS) if drawn else STEPS * PRECISE
+        steps = self._enough.get(key, STEPS) * (1 if drawn else PRECISE)
         policies = list(map(self._whole, policies))
         if logged is not None:
             visits = logged.visits(len(world.actions), self.rng if drawn else None)
@@ -83,7 +83,7 @@ class SimulatedEvaluator(ModelEvaluator):
             # A plain gain needs few steps to be measured.
             noise = max(own.std() / len(own) ** 0.5 for own in lanes)
             share = noise / max(NOISE * np.abs(gains).max(), 1e-300)
-            self._enough[key] = int(STEPS * min(share, 1) ** 2)
+            self._enough[key] = int(STEPS * np.clip(share**2, 1 / PRECISE, 1))
         return gains
 
     def _whole(self, policy: Policy) -> Policy:
@@ -109,7 +109,8 @@ class SimulatedEvaluator(ModelEvaluator):
         return (visits * self._ahead[policy]).sum() + visits.sum() * (own - theirs)
 
     def value(self, policy: Policy, world: MDP) -> float:
-        starts = world.reset(self._lanes(STEPS * PRECISE, False), self.rng)
+        steps = self._enough.get((policy,), STEPS) * PRECISE
+        starts = world.reset(self._lanes(steps, False), self.rng)
         run = self._rollouts.run(world, [self._whole(policy)], starts, self.rng)
         return float(self._rollouts.centred(run, starts, world).mean())
 

@@ -21,6 +21,7 @@ Scope = tuple[int, ...]
 
 # σ²/τ² for a target that the tables fit exactly. It keeps the linear system well conditioned.
 EXACT = 1e-7
+SMALL = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,17 @@ class Fit:
     def exact(self) -> bool:
         """Whether nothing is left to explain."""
         return self.ratio < 2 * EXACT
+
+    def needs(self, scope: Scope, price: float) -> bool:
+        """Whether a small table surely earns its `price`, as can be seen without a fit."""
+        end, size = self._ends[self.scopes.index(scope)], self.sample.size(scope)
+        if size > SMALL:
+            return False
+        own, rows = slice(end - size, end), self.sample.total
+        doubt = self._factors.solve(np.eye(self._ends[-1], size, size - end))[own]
+        worse = self._weights[own] @ np.linalg.solve(doubt, self._weights[own])
+        loss = rows * np.log1p(worse / (self._error + rows * self.ratio * self.sample.variance))
+        return bool(loss > 2 * price + size * np.log1p(rows / self.ratio))
 
     def tables(self, rng: np.random.Generator | None = None) -> list[Floats]:
         """One flat table per scope: the posterior mean or, given `rng`, a draw."""

@@ -152,7 +152,8 @@ class TableSearch:
             scope = queue.pop()
             rest = [other for other in fit.scopes if other != scope]
             narrower = [s for s in combinations(scope, len(scope) - 1) if s not in rest]
-            for addition in ([], *([s] for s in narrower)):
+            dropped: list[list[Scope]] = [] if fit.needs(scope, self.cost(scope)) else [[]]
+            for addition in (*dropped, *([s] for s in narrower)):
                 trial = self._better(fit, rest + addition)
                 if trial is not fit:
                     fit = trial
