@@ -68,9 +68,15 @@ class Support:
                 floor[action] = np.partition(used, USES - 1)[USES - 1] / RELUCTANCE
         return cls(baseline, floor)
 
-    def opens(self, chances: Floats, situations: Situations | None = None) -> Bools:
+    def opens(self, chances: Floats, situations: Situations) -> Bools:
         """Where actions are open (row, action), given the baseline's `chances` in `situations`."""
+        return self._reaches(chances)
+
+    def _reaches(self, chances: Floats) -> Bools:
         return (chances >= self.floor) & (chances > 0)
+
+    def depends_on(self) -> tuple[int, ...]:
+        return self.baseline.depends_on()
 
     def lacks(self, chances: Floats) -> Bools:
         """Where an action is so far from open that the log cannot speak for it at all."""
@@ -78,4 +84,5 @@ class Support:
 
     def caps(self, states: Ints) -> Floats:
         chances = self.baseline(states)
-        return np.where(self.opens(chances) & self.baseline.covers(states)[:, None], 1.0, chances)
+        opens = self._reaches(chances) & self.baseline.covers(states)[:, None]
+        return np.where(opens, 1.0, chances)

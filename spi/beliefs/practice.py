@@ -12,7 +12,7 @@ from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.forest import Forest
 from fdbn.learners.logistic import logistic
 from fdbn.learners.regression import Design, Expansion, select, with_pairs
-from fdbn.learners.regression.expansion import products
+from fdbn.learners.regression.expansion import LABEL, LINE, products
 from fdbn.policy import SituatedPolicy
 from fdbn.situations import Situations
 from fdbn.space import Space
@@ -83,7 +83,7 @@ class Practice(SituatedPolicy):
             np.tensordot(found.blend, parts[: len(found.blend)], 1), sample
         )
         used = np.isin(expansion.column, expansion.column[terms])
-        lines = np.flatnonzero(np.isin(expansion.shape, (-1, 0, 3)) & used)
+        lines = np.flatnonzero(np.isin(expansion.shape, (-1, LINE, LABEL)) & used)
         support = Support.of(found, chances[: decisions.real], action[: decisions.real])
         return fenced(support, chances[rows], taken, expansion, features, lines), chances
 

@@ -9,6 +9,7 @@ ratio of the two policies' visits to s. The estimate is right if either Q or w i
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import product
 
 import numpy as np
 from scipy.special import stdtrit
@@ -28,6 +29,8 @@ from spi.evaluation.visit_ratio import visit_ratio
 WIDENING = 1.1
 # No side of an interval reaches further than this many times the plain error would.
 LOPSIDED = 3
+# An error is a rare one as far as it passes this many spreads, and all but this many others.
+USUAL, OTHERS = 4, 10
 # The ratio of visits is shrunk towards 1, which would let a policy pass its caps.
 UNSHRUNK = 1.15
 
@@ -105,11 +108,28 @@ class LogEstimate:
         """
         sample = self.sample
         slope = np.bincount(sample.cluster, self.visits * (self.w - 1) * (1 - sample.going))
-        reach = plain = self.reach(confidence)
+        shock = self._shock(side)
+        parts = self.parts.copy()
+        parts[np.abs(parts - parts.mean()).argmin()] += side * shock
+        reach = plain = self.reach(confidence, parts)
         for _ in range(20):
-            own = self.reach(confidence, self.parts - side * reach * slope)
+            own = self.reach(confidence, parts - side * reach * slope)
             reach = (reach + min(own, LOPSIDED * plain)) / 2
-        return self.gain + side * (reach + max(-side * self.bias, 0))
+        return self.gain + side * (reach + shock + max(-side * self.bias, 0))
+
+    def _shock(self, side: int) -> float:
+        """What one more of the rarest errors would move the estimate by, towards one `side`.
+
+        Where a few large losses make the mean, a log that is short of them also seems precise. So
+        one is added, with a usual weight (as Fay and Feuer 1997 do for rates).
+        """
+        moved, shock = side * self.visits * (self.w - 1), 0.0
+        for action, sign in product(np.unique(self.sample.action), (1, -1)):
+            rows = self.sample.action == action
+            errors, weights = np.sort(sign * self.error[rows]), (sign * moved[rows]).clip(0)
+            rare = errors[-1] - max(USUAL * errors.std(), errors[-OTHERS - 1 :][0])
+            shock = max(shock, float(rare * (weights @ weights) / max(weights.sum(), 1e-300)))
+        return shock
 
     def reach(self, confidence: float, parts: Floats | None = None) -> float:
         """How far the truth may be on one side of the estimate, or of the sum of other `parts`."""

@@ -8,7 +8,7 @@ import numpy as np
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.common.progress import track
 from fdbn.learners.regression import Surface
-from fdbn.learners.regression.expansion import SHAPES, rows_of
+from fdbn.learners.regression.expansion import EMPTY, rows_of
 from fdbn.log import Clock
 from fdbn.policy import Policy, SituatedPolicy
 from fdbn.situations import Situations
@@ -61,7 +61,7 @@ class FittedPolicy(SituatedPolicy):
     def depends_on(self) -> tuple[int, ...]:
         terms = np.vstack([surface.terms for surface in self.surfaces])
         columns = {
-            *self.support.baseline.depends_on(),
+            *self.support.depends_on(),
             *self.predictors.expansion.column[terms].flat,
             *(brake.variable for brake in self.brakes),
         }
@@ -89,6 +89,6 @@ class FittedPolicy(SituatedPolicy):
             familiar = (situations.time >= 0) & (situations.time < self.horizon)
         for x in self.depends_on():
             curve, values = self.predictors.expansion.curves[x], situations.values[:, x]
-            familiar &= ~np.isnan(values) | (SHAPES.index("empty") in curve.shapes)
+            familiar &= ~np.isnan(values) | (EMPTY in curve.shapes)
             familiar &= ~((values < curve.knots[0]) | (values > curve.knots[-1]))
         return familiar

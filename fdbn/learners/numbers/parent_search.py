@@ -11,7 +11,7 @@ from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.learners.numbers.arc_prior import ArcEvidence, ArcPrior, log_factors, pattern_variances
 from fdbn.learners.numbers.robust_fit import is_extra, joint_odds, selected
 from fdbn.learners.regression import Design, Group, Selection, Surface
-from fdbn.learners.regression.expansion import SHAPES
+from fdbn.learners.regression.expansion import LABEL, LINE, SHAPES, WIGGLE
 from fdbn.learners.regression.selection import FREE, LEAST_NOISE
 
 # A curve with wiggles has more that the features miss. Other columns can mimic this share of them.
@@ -28,8 +28,8 @@ class Offer:
         self.design, expansion = design, design.expansion
         self.columns, self.rows = len(expansion.curves), float(design.weight.sum())
         # Levels would count a number's evidence a second time.
-        ordered = np.isin(expansion.column, expansion.column[expansion.shape == 0])
-        levels = expansion.shape == SHAPES.index("levels")
+        ordered = np.isin(expansion.column, expansion.column[expansion.shape == LINE])
+        levels = expansion.shape == LABEL
         self.features = np.flatnonzero((expansion.column >= 0) & ~(ordered & levels))
         self.coefficients = self.features * design.contrasts.shape[1]
         self.column, self.part = expansion.column[self.features], expansion.shape[self.features]
@@ -134,7 +134,7 @@ class ParentSearch:
         gram, across = rows[:, used], rows[:, main]
         weights, _, noise = self._solved(gram, used, prior)
         owner, wiggle = np.full(len(prior), -1), np.zeros(len(prior), dtype=bool)
-        owner[main], wiggle[main] = offer.column, offer.part == SHAPES.index("wiggle")
+        owner[main], wiggle[main] = offer.column, offer.part == WIGGLE
         misfit = MISFIT * weights @ (weights * wiggle[used]) / noise
         s, squares = np.zeros((2, len(chosen) + 1, *offer.counts.shape))
         for case, column in enumerate([*chosen, -2]):

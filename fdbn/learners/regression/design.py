@@ -13,7 +13,15 @@ import numpy as np
 from scipy import sparse
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.learners.regression.expansion import SHAPES, Expansion, products, rows_of
+from fdbn.learners.regression.expansion import (
+    EMPTY,
+    LABEL,
+    LINE,
+    SHAPES,
+    Expansion,
+    products,
+    rows_of,
+)
 
 # The features of a column that enter its products with another.
 PAIRED = 3
@@ -81,15 +89,15 @@ class Design:
         for x, kind in sorted(set(zip(column[1:].tolist(), shape[1:].tolist(), strict=True))):
             yield ((x,), SHAPES[kind]), np.flatnonzero((column == x) & (shape == kind))
         # Many effects that are each too weak to be seen may be plain together.
-        lines = np.flatnonzero((shape == 0) & ~np.isin(column, list(self.plain)))
+        lines = np.flatnonzero((shape == LINE) & ~np.isin(column, list(self.plain)))
         if len(lines) > 3:
             yield ((), "all lines"), lines
 
     def _pair_blocks(self, *pair: int) -> Iterator[tuple[str, Ints]]:
         column, shape = self.expansion.column, self.expansion.shape
-        left, right = (np.flatnonzero((column == x) & (shape != 4))[:PAIRED] for x in pair)
+        left, right = (np.flatnonzero((column == x) & (shape != EMPTY))[:PAIRED] for x in pair)
         block = np.stack(np.meshgrid(left, right), axis=-1).reshape(-1, 2)
-        plain = np.isin(shape[block], (0, 3)).all(axis=1)
+        plain = np.isin(shape[block], (LINE, LABEL)).all(axis=1)
         yield from (
             (n, block[rows]) for n, rows in (("pair", plain), ("twist", ~plain)) if rows.any()
         )

@@ -16,6 +16,7 @@ CACHED = 2**16
 # A feature is dropped if less than this part of it is new.
 NEW = 0.1
 SHAPES = ("line", "bend", "wiggle", "levels", "empty")
+LINE, BEND, WIGGLE, LABEL, EMPTY = range(len(SHAPES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,9 @@ class Curve:
             smooth = np.column_stack([line, legvander(line + ranks - 1, 7)[:, 1:]])
             smooth = smooth[:, : 8 if ordered else len(knots) == 2]
         table = np.column_stack([smooth, levels]).astype(float)
-        shapes = np.r_[np.array([0, 1, 1, 1, 2, 2, 2, 2])[: smooth.shape[1]], [3] * levels.shape[1]]
+        shapes = np.r_[
+            [LINE, *[BEND] * 3, *[WIGGLE] * 4][: smooth.shape[1]], [LABEL] * len(levels.T)
+        ]
         sample = known[:: len(known) // SAMPLE + 1]
         return cls(knots, np.vstack([table, 0 * table[0]]), shapes.astype(int))._standardised(
             np.r_[sample, knots[[0, -1]]], 1 - len(known) / len(values)
@@ -67,7 +70,8 @@ class Curve:
         features -= features.mean(axis=0)
         for k, shape in enumerate(self.shapes):
             # A group with a redundant feature never seems sure, and a label has no other group.
-            before, earlier = features[:, k].std(), kept if shape < 3 or self.shapes[0] == 3 else []
+            before = features[:, k].std()
+            earlier = kept if shape < LABEL or self.shapes[0] == LABEL else []
             overlap = features[:, earlier].T @ features[:, k] / len(sample)
             for array in (features, table):
                 array[:, k] -= array[:, earlier] @ overlap
@@ -77,7 +81,7 @@ class Curve:
         table, shapes = np.vstack([table[:, kept], np.zeros(len(kept))]), self.shapes[kept]
         if empty:
             gap = (np.arange(len(table)) == len(table) - 1) / (empty * (1 - empty)) ** 0.5
-            table, shapes = np.column_stack([table, gap]), np.r_[shapes, 4]
+            table, shapes = np.column_stack([table, gap]), np.r_[shapes, EMPTY]
         return Curve(self.knots, table, shapes)
 
     def __call__(self, values: Floats) -> Floats:
@@ -114,8 +118,8 @@ class Expansion:
     def smooth(self, terms: Ints) -> Ints:
         """`terms` (term, 2) without wiggles and twists, which swing wildly where data are few."""
         shapes = self.shape[terms]
-        single = (terms[:, 1] == 0) & (shapes[:, 0] != SHAPES.index("wiggle"))
-        return terms[single | (shapes <= SHAPES.index("line")).all(axis=1)]
+        single = (terms[:, 1] == 0) & (shapes[:, 0] != WIGGLE)
+        return terms[single | (shapes <= LINE).all(axis=1)]
 
     def __call__(self, values: Floats, needed: Ints | None = None) -> Floats:
         """The features (row, feature). Columns with none of the `needed` ones are left at 0."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from fdbn.common.arrays import Floats, Ints
 from fdbn.learners.regression.design import Design, Group
-from fdbn.learners.regression.expansion import Surface
+from fdbn.learners.regression.expansion import LABEL, LINE, Surface
 
 CONSTANT = Group((), "constant", 0)
 PRICE, LEAST_PRICE = 0.75, 1.0
@@ -171,7 +171,7 @@ def screened_pairs(found: Selection, target: Floats, least: float = 6) -> list[t
     fitted = found.fitted()
     residual = np.where(design.weight > 0, target - fitted, 0) * design.weight
     picks = np.flatnonzero(
-        np.isin(expansion.shape, (0, 3)) & ~np.isin(expansion.column, list(design.single))
+        np.isin(expansion.shape, (LINE, LABEL)) & ~np.isin(expansion.column, list(design.single))
     )
     sums = np.zeros((2, design.actions, len(picks), len(picks)))
     for action in range(design.actions):
