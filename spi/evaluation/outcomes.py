@@ -13,6 +13,7 @@ from spi.beliefs.beliefs import Beliefs
 from spi.beliefs.brakes import braked
 from spi.beliefs.history import history
 from spi.beliefs.predictors import Predictors
+from spi.evaluation.balance import prognosis
 
 
 class Outcomes:
@@ -28,6 +29,7 @@ class Outcomes:
         uses = np.bincount(sample.action, minlength=today.shape[1])
         self.kind = action_kinds(uses)
         past, traits = history(sample, beliefs.expansion, self.kind)
+        past = np.column_stack([past, prognosis(sample, beliefs.rng)])
         opens = braked(
             self.support.opens(today, sample.situations), beliefs.brakes, sample.situations
         )
@@ -44,7 +46,7 @@ class Outcomes:
         features = self.predictors(self.sample.situations, self.today), recalled(past)[:, 1:]
         self.features = np.asfortranarray(np.hstack(features))
         self.expansion = Expansion(seen.curves + recalled.curves)
-        # A policy cannot see the past, so that may shift all actions' values only alike.
+        # A policy sees neither the past nor the prognosis, so they shift all actions alike.
         self.past = range(len(seen.curves), len(self.expansion.curves))
         self.controls = range(len(state.curves), self.past.stop)
         self.kept = [Group((x,), "line", 0) for x in self.controls]

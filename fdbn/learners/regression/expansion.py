@@ -59,7 +59,7 @@ class Curve:
             [LINE, *[BEND] * 3, *[WIGGLE] * 4][: smooth.shape[1]], [LABEL] * len(levels.T)
         ]
         sample = known[:: len(known) // SAMPLE + 1]
-        return cls(knots, np.vstack([table, 0 * table[0]]), shapes.astype(int))._standardised(
+        return cls(knots, np.vstack([table, 0 * table[0]]), np.array(shapes, int))._standardised(
             np.r_[sample, knots[[0, -1]]], 1 - len(known) / len(values)
         )
 
