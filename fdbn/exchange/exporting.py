@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from fdbn import reading
 from fdbn.common.folders import replacing_folder
 from fdbn.common.progress import track
 from fdbn.errors import InputError, unknown
@@ -17,7 +18,6 @@ from fdbn.exchange.names import FILE_STEM, MAPPING, Names, safe
 from fdbn.exchange.second_value import with_spare
 from fdbn.model import Model
 from fdbn.networks import to_nodes
-from fdbn.reading import read_rewards
 from fdbn.rewards import Rewards
 
 COMBINED, DECISION = "combined", "decision"
@@ -78,7 +78,7 @@ def export(
 
 def _rewards(model: Model, given: Any) -> Rewards:
     if given is not None:
-        return read_rewards(given, model.space, model.actions)
+        return reading.read_rewards(given, model.space, model.actions)
     if model.rewards is None:
         raise InputError("This model has no rewards of its own. Give a table with --rewards.")
     return model.rewards

@@ -6,22 +6,26 @@ way is in `guessing/`. Then `inputs` unites the log's labels with those of the `
 `rewards` tables, and only then does anything become codes.
 """
 
-from fdbn.reading.inputs import Inputs, read_inputs, read_log, read_policy, read_rewards
-from fdbn.reading.inspection import Inspection, inspect_log
-from fdbn.reading.log.options import LOG_OPTIONS
-from fdbn.reading.parents import read_json, read_parents
-from fdbn.reading.states import read_states
+# ruff: noqa: F401
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "LOG_OPTIONS",
-    "Inputs",
-    "Inspection",
-    "inspect_log",
-    "read_inputs",
-    "read_json",
-    "read_log",
-    "read_parents",
-    "read_policy",
-    "read_rewards",
-    "read_states",
-]
+from fdbn.common.lazy import exports
+
+if TYPE_CHECKING:
+    from fdbn.reading.inputs import Inputs, read_inputs, read_log, read_policy, read_rewards
+    from fdbn.reading.inspection import Inspection, inspect_log
+    from fdbn.reading.log.options import LOG_OPTIONS
+    from fdbn.reading.parents import read_json, read_parents
+    from fdbn.reading.states import read_states
+
+# Loaded on first use, as `--help`, `act` and `import` need only a small part of the package.
+_NAMES = {
+    "inputs": "Inputs read_inputs read_log read_policy read_rewards",
+    "inspection": "Inspection inspect_log",
+    "log.options": "LOG_OPTIONS",
+    "parents": "read_json read_parents",
+    "states": "read_states",
+}
+__getattr__ = exports(
+    __name__, {n: f"{__name__}.{home}" for home, names in _NAMES.items() for n in names.split()}
+)

@@ -1,6 +1,8 @@
 """The `fdbn` command. Each subcommand's module loads only when it is called."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
@@ -44,6 +46,11 @@ for place, (name, (home, purpose)) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 for an answer, 2 for bad input and 1 for a failure."""
+    if arguments is None:
+        # The process is ours. The libraries' objects live to its end, and searching them for
+        # garbage, while they load and again at exit, would be a quarter of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may be any text, and what is printed is often a file that fdbn reads again.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

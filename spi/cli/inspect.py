@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from spi.cli.log_options import LogOptions
+from spi.cli.options import given
 
 
 def inspect(
@@ -26,4 +27,4 @@ def inspect(
     """
     from fdbn.reading import inspect_log
 
-    print(inspect_log(log, baseline, rewards, **(reading or LogOptions()).keywords()))
+    print(inspect_log(log, baseline, rewards, **given(reading)))

@@ -4,10 +4,10 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
+from fdbn import reading
 from fdbn.common.drafts import recover
 from fdbn.errors import InputError
 from fdbn.policy import Policy, TablePolicy
-from fdbn.reading import read_policy
 from fdbn.rules import Rules
 from fdbn.storage import archive, models, records
 from fdbn.storage.tables import write_csv
@@ -97,6 +97,6 @@ def _version_1(folder: Path, policy: Policy | None) -> Policy | None:
                 rows = arrays[f"chances{k}"].reshape(len(keys), len(model.actions))
                 policy = TablePolicy(model.space, model.actions, tuple(scope), keys, rows, policy)
     if (folder / TABLE).exists():
-        table = read_policy(folder / TABLE, model.space, model.actions)
+        table = reading.read_policy(folder / TABLE, model.space, model.actions)
         return replace(table, otherwise=policy) if isinstance(table, TablePolicy) else table
     return policy

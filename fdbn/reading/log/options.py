@@ -12,7 +12,49 @@ _CHOICES = {"ends": ("terminated", "cut-off"), "gaps": ("drop", "hold", "ignore"
 
 @dataclass(frozen=True)
 class ReadingOptions:
-    """See `fdbn.read_log`. None leaves a matter to the reader, which asks if it is in doubt."""
+    """None leaves a matter to the reader, which asks if in doubt. `--help` prints these entries.
+
+    Parameters
+    ----------
+    state
+        The state columns, as a,b,c. By default, those with a next_ column or no other role.
+    action
+        The action column. Several, as a,b, are taken together as one action. Or none.
+    reward
+        The reward column, or none.
+    cost
+        A column to subtract from the reward, which may then be absent.
+    outcome
+        A column that is paid once, at the end of each episode.
+    episode
+        The column that says whose row it is, each for single decisions, or none for one long run.
+    step
+        The column of numbers or dates that orders an episode's rows, or none for the file's order.
+    terminated
+        The column that is true where nothing follows, or none.
+    truncated
+        The column that is true where an episode was cut off, or none.
+    propensity
+        The column of the chance that the logged action had, or none.
+    count
+        The column that says how many times each row occurred.
+    next
+        The column that holds a variable's next value, as s=sp. May be repeated.
+    wide
+        Each row is an episode, with columns such as L1,A1,L2,A2,Y. Roles name stems: --action A.
+    ends
+        How to read an episode that just stops: terminated or cut-off.
+    gaps
+        Skipped steps: drop the row before them, hold its state and action, or ignore them.
+    bins
+        Bin a number: x=5 (quantiles), x=10,20,50 (edges) or x=none. May be repeated.
+    late_reward
+        Each reward is recorded one row after the decision that earned it.
+    missing
+        The words that stand for an empty cell, as NA,-99, or none if every word is a label.
+    empty_action
+        The action that an empty cell stands for, or unknown to leave such rows out.
+    """
 
     state: Names = None
     action: Names = None
