@@ -1,6 +1,8 @@
 """The errors that users are meant to read."""
 
 import difflib
+import re
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -31,6 +33,14 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def typed(value: object) -> str:
+    """A flag's value as a shell takes it. Double quotes work on Windows too, where they suffice."""
+    text = str(value)
+    if re.fullmatch(r"[\w@%+=:,./-]+", text):
+        return text
+    return shlex.quote(text) if re.search(r'["$`!]', text) else f'"{text}"'
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

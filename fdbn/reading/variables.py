@@ -9,7 +9,7 @@ import numpy as np
 
 from fdbn import limits
 from fdbn.common.arrays import Ints
-from fdbn.errors import listing
+from fdbn.errors import listing, typed
 from fdbn.labels import label_key, label_order, truth
 from fdbn.reading.tables.column import Column, small
 from fdbn.reading.tables.names import fold
@@ -76,7 +76,7 @@ def without_gaps(column: Column, words: Collection[str], listed: Collection[str]
         if not found[place] and word not in listed and len(word) > 1:
             column.origin.note(
                 f"Took {word!r} as a value of {column.name!r}. "
-                f"Pass --missing {word} if it means an empty cell."
+                f"Pass --missing {typed(word)} if it means an empty cell."
             )
     return without_words(column, found)
 
@@ -155,7 +155,10 @@ def lookup(column: Column, variable: Variable) -> Ints:
     if variable.edges is None:
         return np.array([variable.find(text) for text in labels_of(column)], dtype=CODE)
     numbers = parse(column)
-    codes = np.searchsorted(variable.edges, numbers).astype(CODE)
+    if len(variable.edges) < 20:  # Several times faster than a search, which mispredicts.
+        codes = np.less.outer(variable.edges, numbers).sum(axis=0, dtype=CODE)
+    else:
+        codes = np.searchsorted(variable.edges, numbers).astype(CODE)
     for place in np.flatnonzero(~np.isfinite(numbers)):
         codes[place] = variable.find(column.values[place])
     return codes

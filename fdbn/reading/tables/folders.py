@@ -1,11 +1,14 @@
 """A folder or a ZIP archive of tables with the same columns, read as one table."""
 
+import csv
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -15,6 +18,9 @@ from fdbn.labels import label_order
 from fdbn.reading.tables.column import Column, Origin, counted
 from fdbn.reading.tables.files import held, kind_of, read_file
 from fdbn.reading.tables.table import Table, require_size
+
+Content = Callable[[str], Path | pa.Buffer]
+_MANY_FILES, _JOINED_BYTES = 10, 2**27
 
 
 def read_folder(path: Path, expected: Collection[str]) -> Table:
@@ -36,12 +42,56 @@ def read_archive(path: Path, expected: Collection[str]) -> Table:
 
 
 def _joined(
-    folder: str,
-    files: Iterable[str],
-    content: Callable[[str], Path | pa.Buffer],
-    expected: Collection[str],
+    folder: str, files: Iterable[str], content: Content, expected: Collection[str]
 ) -> Table:
     names, passed = _parts(folder, files)
+    table = _as_one_text(folder, names, content, expected) or _one_by_one(
+        folder, names, content, expected
+    )
+    if passed:
+        table.origin.note(f"Passed over files of other types: {listing(passed)}.")
+    return table
+
+
+def _as_one_text(
+    folder: str, names: list[str], content: Content, expected: Collection[str]
+) -> Table | None:
+    """Many small CSV files with one header line, parsed together, which is tens of times faster.
+
+    None unless each of their lines is a row: it takes a file's own reading to tidy or to fault it.
+    """
+    if len(names) < _MANY_FILES or not all(re.fullmatch(r"(?i)[^=]*\.[ct]sv", n) for n in names):
+        return None
+    text, lines = bytearray(), []
+    for name in names:
+        with pa.input_stream(content(name)) as stream:
+            if len(text) + stream.size() > _JOINED_BYTES:
+                return None
+            header, end, body = stream.read().partition(b"\n")
+        text += b"" if text else header + end
+        body = body.removesuffix(b"\n")
+        total = re.search(rb"(?i)totals?\b|\bsum\b", body.rpartition(b"\n")[2])
+        if total or not (body and text.startswith(header + end)):
+            return None
+        text += body + end
+        lines.append(body.count(end) + 1)
+    try:
+        first = read_file(f"{folder}/{names[0]}", content(names[0]), expected)
+        table = read_file(f"{folder}/{names[0]}", pa.py_buffer(text), expected)
+    except (ValueError, csv.Error):  # Such as files in different encodings.
+        return None
+    if (len(first), len(table)) != (lines[0], sum(lines)) or "utf-8" not in table.origin.form:
+        return None
+    origin = table.origin
+    origin.name, origin.form = folder, f"{counted(len(names), 'file')} of {origin.form}"
+    origin.rows = pd.Index(np.concatenate([np.arange(count) + 2 for count in lines]))
+    origin.parts = pd.Categorical(names, names).repeat(lines)
+    return table
+
+
+def _one_by_one(
+    folder: str, names: list[str], content: Content, expected: Collection[str]
+) -> Table:
     tables: list[Table] = []
     rows = 0
     for name in track(names, "Reading", len(names)):
@@ -53,10 +103,7 @@ def _joined(
                 f"{folder} is read as one table, but {names[0]} and {name} differ in the columns "
                 f"{listing(sorted(odd))}. Name the table's file, or give all the same columns."
             )
-    table = tables[0] if len(tables) == 1 else _stacked(folder, names, tables)
-    if passed:
-        table.origin.note(f"Passed over files of other types: {listing(passed)}.")
-    return table
+    return tables[0] if len(tables) == 1 else _stacked(folder, names, tables)
 
 
 def _parts(folder: str, files: Iterable[str]) -> tuple[list[str], list[str]]:

@@ -2,8 +2,10 @@
 
 import datetime
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from fdbn import limits
@@ -51,8 +53,15 @@ def read_workbook(
     numbers = pd.RangeIndex(above + 2, above + 1 + len(rows))
     origin = Origin(f"{path}#{name}" if len(sheets) > 1 else str(path), numbers, "workbook")
     note_heading(origin, above)
-    columns = ([_text(cell) for cell in cells] for cells in zip(*rows, strict=True))
-    return origin, [Column.of(c[0], pd.Series(c[1:], dtype="string"), origin) for c in columns]
+    return origin, [_column(_text(c[0]), c[1:], origin) for c in zip(*rows, strict=True)]
+
+
+def _column(name: str, cells: tuple[object, ...], origin: Origin) -> Column:
+    """Only the distinct values are turned into text, unless TRUE could be taken for a 1."""
+    keys = list(map(_text, cells)) if bool in map(type, cells) else cells
+    codes, values = pd.factorize(np.fromiter(keys, object))
+    texts = Column.of(name, pd.Series(map(_text, values), dtype="string"), origin)
+    return replace(texts, codes=texts.codes[codes])
 
 
 def _text(cell: object) -> str:

@@ -104,6 +104,11 @@ def test_parquet_and_workbooks(tmp_path):
     with pytest.raises(InputError, match=r"several sheets.*log\.xlsx#data"):
         read_log(tmp_path / "log.xlsx")
     check(f"{tmp_path}/log.xlsx#data")
+    mixed = pd.DataFrame({"x": [1, True, 2.5, None, " 1"], "action": "go"})
+    mixed.to_excel(tmp_path / "mixed.xlsx", index=False)
+    log = read_log(tmp_path / "mixed.xlsx", episode="none")
+    assert log.space.variables[0].labels == ("1", "2.5", "True")
+    assert log.next_state[:, 0].tolist() == [2, 1, -1, 0]
 
 
 @pytest.mark.parametrize(

@@ -187,6 +187,34 @@ def test_every_file_type_gives_the_same_transitions(tmp_path, name):
     check(read_log(tmp_path / name), frame)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.rstrip(),
+        lambda text: text + b"\n",
+        lambda text: b"Ward 3\n" + text,
+        lambda text: text + b"Total,,99,,,\n",
+        lambda text: text.decode().encode("utf-16"),
+    ],
+)
+def test_one_odd_file_among_many_is_read_as_it_is_alone(tmp_path, change):
+    frame = process(1)
+    one_file_each(frame, tmp_path / "all")
+    odd = tmp_path / "all/patient5.csv"
+    odd.write_bytes(change(odd.read_bytes()))
+    check(read_log(tmp_path / "all"), frame)
+
+
+def test_a_fault_among_many_files_names_its_file_and_row(tmp_path):
+    for k in range(12):
+        (tmp_path / f"u{k}.csv").write_text(f"x,action,reward\na,go,1\nb,go,{'1z'[k == 10]}\n")
+    with pytest.raises(InputError, match=r"u10\.csv, row 3, column 'reward'"):
+        read_log(tmp_path)
+    (tmp_path / "u10.csv").write_text("x,action,reward\na,go\nb,go,1\n")
+    with pytest.raises(InputError, match=r"u10\.csv, row 2 has 2 cells"):
+        read_log(tmp_path)
+
+
 def test_a_sas_transport_file():
     log = read_log(Path(__file__).parents[2] / "fixtures/visits.xpt", terminated="dead")
     assert (log.actions, log.slots.tolist()) == (("0", "1"), [[0, 1], [1, -1], [0, -1]])
