@@ -59,6 +59,7 @@ def joined(operator: str, parts: Iterable[Tree]) -> Tree:
     flat: list[Tree] = []
     for part in parts:
         flat += part.parts if isinstance(part, Junction) and part.operator == operator else [part]
+    flat = list(dict.fromkeys(flat))
     return flat[0] if len(flat) == 1 else Junction(operator, tuple(flat))
 
 

@@ -51,7 +51,7 @@ class Condition:
 
     def unless(self, other: "Condition") -> "Condition":
         """The condition that is true where this one is, and `other` is false."""
-        both = joined("AND", dict.fromkeys([self.tree, negated(other.tree)]))
+        both = joined("AND", [self.tree, negated(other.tree)])
         return self.of(both, self.space, self.clock or other.clock)
 
     def depends_on(self) -> tuple[int, ...]:

@@ -17,7 +17,12 @@ _SPELLINGS = {"true": ("true", "1", "1.0"), "false": ("false", "0", "0.0")}
 
 
 def readable(tree: Tree) -> str:
-    return _tree(tree, lambda clause: _clause(clause, _name))
+    def written(clause: Clause) -> str:
+        if clause.operator in ("=", "<>") and clause.operands == (Operand("truth", "true"),):
+            return "NOT " * (clause.operator == "<>") + _name(clause.name)
+        return _clause(clause, _name)
+
+    return _tree(tree, written)
 
 
 def for_database(tree: Tree, space: Space) -> str:

@@ -128,7 +128,8 @@ def policy_html(policy: Policy) -> str:
         actions=list(frame),
         rows=rows,
         total=total,
-        wide=len(policy.actions) > CPD_COLUMNS,
+        # The answer must not be pushed off the page by the columns before it.
+        wide=len(policy.actions) + len(columns) > CPD_COLUMNS,
     )
 
 

@@ -105,4 +105,6 @@ def answer(policy: Policy, table: Table) -> Answer:
         time = np.where((steps >= 0) & (steps < 2**31), steps, -1).astype(int)
     situations = Situations(codes, values, time)
     gaps = (codes[:, needed] == MISSING).any(axis=1) | (time < 0)
-    return Answer(policy, columns, situations, policy.at(situations), gaps)
+    chances = policy.at(situations)
+    # The shares of a mixture add up to 0.9999999999999998, which a test for 1 would miss.
+    return Answer(policy, columns, situations, np.where(chances > 1 - 1e-12, 1.0, chances), gaps)

@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -31,10 +30,17 @@ COMMANDS = {
     "study": ("study:study", "Compare learners or agents over many repetitions."),
 }
 
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("fdbn")
+
+
 app = App(
     name="fdbn",
     help="Learn dynamic Bayesian networks from a log of decisions, and improve the policy safely.",
-    version=lambda: version("fdbn"),
+    version=_version,
     help_format="plaintext",
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",

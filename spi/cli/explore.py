@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from fdbn.errors import InputError, TooLargeError, listing, unknown
+from fdbn.errors import InputError, TooLargeError, listing, typed, unknown
 from spi.cli.options import DomainOptions, LearnerOptions, Options, given
 
 if TYPE_CHECKING:
@@ -105,8 +105,8 @@ def explore(
         resume = resume / "agent.fdbn" if resume.is_dir() else resume
     if saved.exists() and not overwrite and not (resume and resume.resolve() == saved.resolve()):
         raise InputError(
-            f"{out} holds a saved agent. Go on with it by --resume {out}, choose another --out, "
-            "or replace it by --overwrite."
+            f"{out} holds a saved agent. Go on with it by --resume {typed(out)}, choose another "
+            "--out, or replace it by --overwrite."
         )
     world = _world(domain, given(domain_options))
     options = given(agent_options, learner_options)
@@ -129,7 +129,7 @@ def explore(
         if not len(stop.run):
             raise
         _save(stop.run, out, domain)
-        raise KeyboardInterrupt(f"Go on with --resume {out} --out {out}.") from None
+        raise KeyboardInterrupt(f"Go on with --resume {typed(out)} --out {typed(out)}.") from None
     _save(run, out, domain)
 
 

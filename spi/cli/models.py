@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from fdbn.errors import listing, typed
 from spi.cli.log_options import LogOptions
 from spi.cli.options import LearnerOptions, given
 
@@ -56,7 +57,7 @@ def learn(
     print(f"Learned {len(model.actions)} networks from {len(data):,} transitions with {name}.")
     for note in data.notes:
         print(note)
-    print(f"Written to {out}. See them with: fdbn show {out}")
+    print(f"Written to {out}. See them with: fdbn show {typed(out)}")
 
 
 def show(
@@ -97,8 +98,6 @@ def show(
 
 
 def _text(model: "Model", actions: tuple[str, ...], names: tuple[str, ...], tables: bool) -> str:
-    from fdbn.errors import listing
-
     learner = model.details.get("learner")
     lines = [
         f"{len(model.variables)} variables, {len(model.actions)} actions"
@@ -132,7 +131,6 @@ def _table(model: "Model", action: str, name: str, most: int = 64) -> str:
     from fdbn.cpd import Doubt
     from fdbn.display.pages import DOUBTS
     from fdbn.display.tables import excerpt
-    from fdbn.errors import listing
 
     cpd, space = model.factor(action, name), model.space
     shown = excerpt(space, cpd, most)

@@ -13,8 +13,12 @@ def measure(summary: Summary | Assessed) -> str:
     horizon, discount = summary["horizon"], summary["discount"]
     if horizon == 1:
         return "reward per decision"
-    total = "total reward" if discount == 1 else "total discounted reward"
-    return f"{total} up to the deadline of {horizon:,} decisions" if horizon else total
+    total = "total reward"
+    if horizon:
+        total += f" up to the deadline of {horizon:,} decisions"
+    elif summary.get("termination") == "none":
+        total += " for ever"  # A reader would take it for the total over a logged episode.
+    return total if discount == 1 else f"{total}, discount {discount:g}"
 
 
 def sure(summary: Summary | Assessed) -> str:

@@ -135,6 +135,17 @@ def test_rules_read_back_from_both_files(tmp_path):
         assert chosen(written.rules_for(state_table(frame, [])), frame) == chosen(rules, frame)
 
 
+def test_a_guarded_condition_says_each_thing_once():
+    when, ban = (Condition.parse(text, SPACE) for text in ("x > 1", "frail = TRUE"))
+    assert (ban.text, when.unless(ban).unless(ban).text) == ("frail", "x > 1 AND NOT frail")
+
+
+def test_a_sure_action_has_a_probability_of_exactly_1():
+    policy = TablePolicy.uniform(SPACE, ("only",))
+    policy = replace(policy, chances=policy.chances - 2**-52)
+    assert policy.probabilities(pd.DataFrame({"x": [0]}))["only"].tolist() == [1]
+
+
 def test_a_baseline_takes_what_the_rules_leave():
     rules = Rules(SPACE, ACTIONS, [(Condition.parse("X > 1 and FLAG = true", SPACE), "wait")])
     assert repr(rules) == "if x > 1 AND flag = 1: wait\notherwise: as_today"

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints
-from fdbn.errors import InputError
+from fdbn.errors import InputError, typed
 from fdbn.reading.guessing.cells import FEW_VALUES, SAMPLE
 from fdbn.reading.log.course import Course
 from fdbn.reading.log.sequence import Transitions
@@ -147,7 +147,7 @@ def refuse_clock(column: Column, transitions: Transitions, panel: bool) -> None:
     if disordered or (distinct and timely and panel):
         raise InputError(
             f"{column.origin.name}: column {column.name!r} looks like time. Pass --step "
-            f"{column.name} if it orders the rows, or --step none to keep the file's order."
+            f"{typed(column.name)} if it orders the rows, or --step none to keep the file's order."
         )
 
 
@@ -168,7 +168,7 @@ def refuse_units(column: Column, transitions: Transitions) -> None:
     blocks = np.count_nonzero(np.diff(codes)) + 1
     named = has_word(column.name, _UNITS) or not np.isfinite(parse(column)).any()
     if named and 5 <= blocks == len(pd.unique(codes)) < len(codes) / 2:
-        raise _ask(column, f"whose row it is. Pass --episode {column.name}, or else")
+        raise _ask(column, f"whose row it is. Pass --episode {typed(column.name)}, or else")
 
 
 def closing_words(action: Column, course: Course, listed: Collection[str]) -> Bools:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Floats, Ints
-from fdbn.errors import InputError
+from fdbn.errors import InputError, typed
 from fdbn.reading.guessing.cells import FEW_VALUES, SAMPLE, is_fixed, keys
 from fdbn.reading.log.course import Course
 from fdbn.reading.log.order import Order
@@ -42,7 +42,8 @@ def with_next_columns(roles: Roles, order: Order) -> Roles:
         for later in filter(None, (names.get(form.format(key)) for form in _LATER)):
             raise InputError(
                 f"{roles.action[0].origin.name}: {later!r} sounds like the next value of {name!r}. "
-                f"If so, pass --next {name}={later}. If it was known before, pass --next none."
+                f"If so, pass --next {typed(name)}={typed(later)}. "
+                "If it was known before, pass --next none."
             )
     return roles
 
@@ -69,7 +70,7 @@ def _with_copies(roles: Roles, order: Order, loose: list[Column], links: Ints) -
     whole = moving <= paired and len(paired) == 2 * len(pairs)
     if len(lags) == len(pairs) and not (pairs and whole and roles.panel):
         return roles
-    flags = " ".join(f"--next {name}={later.name}" for name, later in pairs.items())
+    flags = " ".join(f"--next {typed(name)}={typed(later.name)}" for name, later in pairs.items())
     if lags or roles.chosen or not (whole and sure):
         name, later = next(iter(pairs.items()))
         raise InputError(
@@ -97,7 +98,7 @@ def outcome_questions(
         named = has_any_word(column.name, _OUTCOMES) and not has_any_word(column.name, _KNOWN)
         suspect = (named or several) and len(column.values) > 1 and is_fixed(column, course)
         if suspect and (_tells_end(column, course) or (named and _goes_with_end(column, course))):
-            others = ",".join(name for name in state if name != column.name)
+            others = typed(",".join(name for name in state if name != column.name))
             yield (
                 f"{column.name!r} is the same all through an episode, and seems to tell how it "
                 "ends. A policy cannot use what was not known at the decision. List the variables "

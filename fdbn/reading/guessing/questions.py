@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, typed
 from fdbn.reading.guessing.cells import FEW_VALUES, LEVEL, SAMPLE, levels
 from fdbn.reading.log.course import Course, cells
 from fdbn.reading.log.options import ReadingOptions
@@ -43,14 +43,15 @@ def check_layout(table: Table, roles: Roles, options: ReadingOptions) -> None:
                 raise InputError(
                     f"{name}: {listing(c.name for c in visits.values())} look like one decision "
                     f"at several visits. If each row is a whole episode, pass --wide --action "
-                    f"{stem}. If not, pass --no-wide."
+                    f"{typed(stem)}. If not, pass --no-wide."
                 )
     if alone and options.count is None and not options.wide:
         for column in (*roles.unused, *roles.state.values()):
             if column.name not in roles.next_state and _is_count(column, table, roles):
                 raise InputError(
                     f"{name}: no two rows are alike, and {column.name!r} may say how often each "
-                    f"occurred. If so, pass --count {column.name}. If not, pass --count none."
+                    f"occurred. If so, pass --count {typed(column.name)}. "
+                    "If not, pass --count none."
                 )
     unplaced = roles.panel and roles.episode is None and options.episode is None
     if unplaced and not (roles.terminated and flags(roles.terminated).all()):
@@ -93,8 +94,8 @@ def reward_questions(
             if harmful and np.nansum(cells(column, course.order.rows)) > 0:
                 yield (
                     f"a policy seeks the largest reward, and {column.name!r} sounds like "
-                    f"something to avoid. If so, pass --cost {column.name} in place of --reward. "
-                    "If more is better, add --cost none."
+                    f"something to avoid. If so, pass --cost {typed(column.name)} in place of "
+                    "--reward. If more is better, add --cost none."
                 )
         for name, column in () if roles.chosen else roles.state.items():
             costly = has_word(fold(name) if paid else name, _COSTS)
@@ -104,14 +105,15 @@ def reward_questions(
                 and np.isfinite(parse(column)).any()
             ):
                 yield (
-                    f"{name!r} has no role. If it is what each decision cost, pass --cost {name}. "
-                    "If it was known before the decision, pass --cost none."
+                    f"{name!r} has no role. If it is what each decision cost, pass --cost "
+                    f"{typed(name)}. If it was known before the decision, pass --cost none."
                 )
     written = roles.reward or roles.cost
     if written and options.outcome is None and _is_copied(course):
         yield (
             f"{written.name!r} is the same in all rows of an episode. To pay it once, at the end, "
-            f"add --outcome {written.name}. If it is earned at every step, add --outcome none."
+            f"add --outcome {typed(written.name)}. "
+            "If it is earned at every step, add --outcome none."
         )
     if written and options.late_reward is None and _is_late(course):
         yield (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn import binning, limits
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, typed
 from fdbn.reading.guessing.columns import is_dose
 from fdbn.reading.log.bins import Request
 from fdbn.reading.log.course import Course
@@ -25,7 +25,8 @@ def binned_action(column: Column, requests: dict[str, Request]) -> Column:
             raise InputError(
                 f"{column.origin.name}: the action {column.name!r} is a number with "
                 f"{len(column.values):,} values, too many to judge each. Group them, as in "
-                f"--bins {column.name}=3, or keep them all with --bins {column.name}=none."
+                f"--bins {typed(column.name)}=3, or keep them all with "
+                f"--bins {typed(column.name)}=none."
             )
         return column
     column = without_gap_words(column)

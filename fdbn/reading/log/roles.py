@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, typed
 from fdbn.reading.log.options import ReadingOptions, as_list, is_none
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.names import fold, stem_and_visit
@@ -189,8 +189,8 @@ def _settle_endings(
         elif not named["terminated"] and options.terminated is None and options.truncated is None:
             raise InputError(
                 f"{table.origin.name}: column {column.name!r} could mean that nothing follows, or "
-                f"only that the record was cut off. Pass --terminated {column.name} for the "
-                f"first, or --truncated {column.name} for the second."
+                f"only that the record was cut off. Pass --terminated {typed(column.name)} for "
+                f"the first, or --truncated {typed(column.name)} for the second."
             )
     return rest
 

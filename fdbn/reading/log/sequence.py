@@ -115,7 +115,7 @@ def _note_losses(roles: Roles, course: Course, kept: Bools, reward: Floats) -> N
         (lost & course.final, "row", "No transition from {} where the record stops."),
         (lost & ~course.final, "row", "No transition from {} before a skipped step."),
         (
-            kept & ~course.linked & several & roles.panel,
+            kept & ~course.linked & (roles.panel and (kept & several).any()),
             "row",
             "The next state is unknown in {} that terminated.",
         ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from fdbn import binning
 from fdbn.common.arrays import Floats, Ints
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, typed
 from fdbn.reading.guessing import columns as guess
 from fdbn.reading.guessing.cells import SAMPLE, is_fixed
 from fdbn.reading.guessing.futures import outcome_questions
@@ -75,8 +75,8 @@ def state_columns(
     if swaying:
         doubts.append(
             f"the action goes with {listing(map(repr, swaying))}, which has no next_ column. "
-            f"If that was known before the decision, pass --state {','.join([*state, *swaying])}. "
-            f"If not, pass --state {','.join(state)}."
+            f"If that was known before the decision, pass --state "
+            f"{typed(','.join([*state, *swaying]))}. If not, pass --state {typed(','.join(state))}."
         )
     return state, doubts
 
@@ -86,8 +86,8 @@ def _from_next_row(column: Column, roles: Roles, course: Course) -> Column:
     if not (roles.episode or roles.step):
         raise InputError(
             f"{column.origin.name} has no column 'next_{name}', and no episodes in which to find "
-            f"it. Add it, name the episodes with --episode, or pass --next {name}={name} if it "
-            "never changes."
+            f"it. Add it, name the episodes with --episode, or pass --next "
+            f"{typed(f'{name}={name}')} if it never changes."
         )
     codes = np.full_like(column.codes, MISSING)
     codes[rows[course.linked]] = column.codes[np.roll(rows, -1)[course.linked]]
@@ -122,7 +122,8 @@ def variable_of(
     columns[:] = [without_gap_words(column) for column in columns]
     how = "at the given edges"
     if isinstance(request, int):
-        fix = f"{name!r} is a number: correct the cell or empty it, or pass --bins {name}=none."
+        flag = f"--bins {typed(name)}=none"
+        fix = f"{name!r} is a number: correct the cell or empty it, or pass {flag}."
         values = _sample(columns, [numbers(column, fix) for column in columns], found)
         how, request = "by quantiles", binning.quantile_edges(values, request)
     variable = binning.binned(name, request)
@@ -144,7 +145,7 @@ def _default_bins(name: str, columns: list[Column], listed: Listing, found: Tran
         return binning.DEFAULT_BINS
     now.origin.note(
         f"Kept all {len(now.values):,} values of {name!r}, which look like codes. "
-        f"If near values mean nearly the same, pass --bins {name}={binning.DEFAULT_BINS}."
+        f"If near values mean nearly the same, pass --bins {typed(name)}={binning.DEFAULT_BINS}."
     )
     return None
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Ints
-from fdbn.errors import InputError, listing
+from fdbn.errors import InputError, listing, typed
 from fdbn.reading.log.options import ReadingOptions, as_list, is_none
 from fdbn.reading.log.roles import ENDINGS, named_column
 from fdbn.reading.tables.column import Column
@@ -125,8 +125,8 @@ def _placed(
             if opens and max(columns) > visits[-1] and _between(columns, decisions, places, -1):
                 raise InputError(
                     f"{table.origin.name}: {first!r} comes before the first decision. If {stem} is "
-                    f"measured at each visit and the last one counts, pass --reward {last}. If "
-                    f"each is a reward for the decision before it, remove {first!r}."
+                    f"measured at each visit and the last one counts, pass --reward {typed(last)}. "
+                    f"If each is a reward for the decision before it, remove {first!r}."
                 )
             for column in set(columns.values()) - set(placed[stem]):
                 raise InputError(f"{table.origin.name}: {column.name!r} belongs to no decision.")

@@ -57,7 +57,7 @@ class Table:
         """The error for a column that is not there."""
         return InputError(
             f"{self.origin.name} has no column {name!r}. "
-            f"Its columns are: {listing(self.names, 25)}. {fix}"
+            f"Its columns are: {listing(self.names, 100)}. {fix}"
         )
 
     def without(self, rows: Bools, noun: str) -> "Table":

@@ -58,6 +58,11 @@ def test_a_terminated_row_keeps_its_reward_and_losses_are_counted():
     }
 
 
+def test_an_episode_of_one_row_counts_among_those_with_no_next_state():
+    log = read_log(table(HEAD + "1,0,a,go,1,0,0 1,1,b,go,2,1,0 2,0,c,go,7,1,0"))
+    assert log.notes == ("The next state is unknown in 2 rows that terminated.",)
+
+
 def test_starts_are_first_states_even_without_a_transition():
     log = read_log(table("episode,x,action 1,a, 1,b,go 1,c, 2,d,go"))
     assert log.space.frame(log.starts)["x"].tolist() == ["a", "d"]

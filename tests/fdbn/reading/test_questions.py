@@ -1,5 +1,7 @@
 """Where a reading could change the verdict, the reader asks. It never asks about a clean log."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -330,6 +332,16 @@ def test_ties_keep_the_order_of_a_file_that_is_in_order():
     for doubtful in (rows[::-1], rows.assign(x=list("abbde"))):
         with pytest.raises(InputError, match="both have step '2'"):
             read_log(doubtful)
+
+
+@pytest.mark.parametrize("name", ["Visit date", "patient's day", 'day ("$")'])
+def test_a_suggested_flag_can_be_pasted_into_a_shell(name):
+    days = pd.date_range("2024-01-01", periods=6).tolist() * 2
+    frame = pd.DataFrame({"episode": [1] * 6 + [2] * 6, name: days, "x": 0, "action": "go"})
+    with pytest.raises(InputError) as error:
+        read_log(frame)
+    flag = str(error.value).partition("Pass ")[2].partition(" if it orders")[0]
+    assert shlex.split(flag) == ["--step", name]
 
 
 def test_notes_on_labels():
