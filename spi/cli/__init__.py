@@ -57,6 +57,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # garbage, while they load and again at exit, would be a quarter of a short command's time.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+    # A stream that a scheduler has closed is None, and `print` would then send notes to the output.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may be any text, and what is printed is often a file that fdbn reads again.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
