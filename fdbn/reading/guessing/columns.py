@@ -18,7 +18,7 @@ from fdbn.reading.log.sequence import Transitions
 from fdbn.reading.log.steps import clocks
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.names import fold, has_word
-from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse
+from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse, without_unit
 from fdbn.space import MISSING
 
 _CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell|type|category"
@@ -58,7 +58,9 @@ def mostly_numbers(column: Column) -> bool:
     if column.matches(r"0\d+").any():
         return False
     digits = "0-9.,'’ \u00a0\u2009\u202f"
-    numeric = column.matches(rf"[(+−-]?[{digits}]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
+    numeric = without_unit(column).matches(
+        rf"[(+−-]?[{digits}]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}"
+    )
     return numeric.mean() > 0.9 and np.isfinite(parse(column)).mean() > 0.8
 
 

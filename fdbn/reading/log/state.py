@@ -9,7 +9,7 @@ from fdbn import binning
 from fdbn.common.arrays import Floats, Ints
 from fdbn.errors import InputError, listing, typed
 from fdbn.reading.guessing import columns as guess
-from fdbn.reading.guessing.cells import SAMPLE, is_fixed
+from fdbn.reading.guessing.cells import FEW_VALUES, SAMPLE, is_fixed
 from fdbn.reading.guessing.futures import outcome_questions
 from fdbn.reading.guessing.questions import sways_action
 from fdbn.reading.log.bins import Request
@@ -140,6 +140,12 @@ def _default_bins(name: str, columns: list[Column], listed: Listing, found: Tran
         return edges if raw else None
     now, later = columns[0], columns[-1]
     if not guess.mostly_numbers(now):
+        many = len(now.values) > 4 * FEW_VALUES and not now.categorical
+        if many and now.matches(r"[^\w(\[]?\d.*\D.*").mean() > 0.5:
+            now.origin.note(
+                f"Took the {len(now.values):,} values of {name!r}, such as {now.texts[0][:40]!r}, "
+                "as labels with no order. If they measure something, write one number in a cell."
+            )
         return None
     if guess.is_measurement(guess.Numeric(now, later, parse(now), parse(later)), found):
         return binning.DEFAULT_BINS

@@ -1,6 +1,7 @@
 """Numbers and flags as people write them, and the words that stand for an empty cell."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from fdbn import limits
 from fdbn.common.arrays import Bools, Floats
 from fdbn.labels import truth
-from fdbn.reading.tables.column import Column
+from fdbn.reading.tables.column import TEXT, Column
 
 # What programs write for no value. Among labels, the second kind is too likely to be one.
 GAP_WORDS = (
@@ -30,6 +31,25 @@ def _pattern(point: str, group: str) -> str:
 
 
 _WRITTEN = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_SIGN = "[A-Z]{0,2}[$£€¥₹₩₽₺₪]"
+# One letter with no space is more likely part of a code, a slip, or thousands.
+_UNIT = re.compile(
+    rf"[(+−-]?(?P<before>{_SIGN}|[A-Z]{{3}}(?= \S+[.,]\d\d\b))?[\s(+−-]*\d[\d\s.,'’]*?\s?"
+    rf"(?P<after>{_SIGN}|(?:(?<=\s)|(?=\D\D))(?:°|[^\W\d_])+(?:/[^\W\d_]+\d?)*)?\)?"
+)
+
+
+def without_unit(column: Column) -> Column:
+    """Text without the currency or unit that most of its numbers have, as `$5` or `80 kg`."""
+    found = filter(None, map(_UNIT.fullmatch, column.arrow[:50].to_pylist()))
+    units = Counter(match.groups("") for match in found)
+    for (before, after), count in units.most_common(1):
+        if (before or after) and 2 * count > units.total():
+            space = "[ \u00a0\u202f]*"
+            form = rf"^([(+−-]?){re.escape(before)}{space}(.*?){space}{re.escape(after)}(\)?)$"
+            bare = pc.replace_substring_regex(column.arrow, form, r"\1\2\3")
+            return replace(column, values=pd.Index(pd.array(bare, dtype=TEXT)))
+    return column
 
 
 def _floats(texts: pa.Array, pattern: str = _PLAIN) -> Floats:
@@ -65,7 +85,7 @@ def decimal_mark(columns: Iterable[Column]) -> str | None:
             replace(column, values=column.values[:1000]) if len(column.values) > 1000 else column
         )
         if sample.matches(r".*\d[.,]\d.*").any():
-            readings = _readings(sample.values)
+            readings = _readings(without_unit(sample).values)
             mark = _proven(readings)
             if mark == "," and not _means_decimals(column):
                 continue
@@ -90,10 +110,13 @@ def parse(column: Column) -> Floats:
     commas = origin.decimal == ","
     if not commas and column.matches(_PLAIN).all():
         return np.array(pc.cast(column.arrow, pa.float64()))
-    readings = _readings(values)
+    bare = without_unit(column)
+    readings = _readings(bare.values)
     differ = np.abs(readings["."] - readings[","]) > 0
     with_comma = differ & column.matches(".*,.*")
     mark = _proven(readings) or (origin.decimal if commas or with_comma.any() else ".")
+    if mark is None and bare is not column:  # $1,250 is plain, and 1,250 mg can stay a label.
+        return np.where(column.matches(r"\W*[$£¥₹].*").any(), readings["."], np.nan)
     if mark is None:
         raise column.fault(
             with_comma,

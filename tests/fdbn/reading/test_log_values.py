@@ -41,6 +41,25 @@ def test_labels(values, expected):
     assert labels(values) == expected
 
 
+@pytest.mark.parametrize(
+    "form", ["${:,.0f}", "£ {:,.2f}", "{:.1f}\u00a0€", "USD {:.2f}", "{}kg/m²"]
+)
+def test_amounts_with_a_currency_or_a_unit_are_numbers(form):
+    amounts = np.arange(0, 1200, 30)
+    cells = [form.format(x) for x in amounts]
+    frame = pd.DataFrame({"x": cells, "next_x": cells, "reward": cells, "action": "$5"})
+    log = read_log(frame)
+    assert log.values[:, 0].tolist() == log.reward.tolist() == amounts.tolist()
+    assert log.actions == ("$5",)
+
+
+@pytest.mark.parametrize("form", ["{}/80", "{}B", "{:,} mg"])
+def test_what_only_starts_like_a_number_stays_a_label_with_a_note(form):
+    cells = [form.format(x) for x in range(1000, 1100)]
+    log = read_log(pd.DataFrame({"x": cells, "next_x": cells, "action": "go"}), state="x")
+    assert log.space.sizes[0] == 100 and "as labels with no order" in log.notes[0]
+
+
 def test_na_is_a_gap_in_a_file_that_puts_it_among_numbers_unless_a_table_lists_it():
     frame = run(["EU", "NA", "EU"], reward=["1", "NA", "2"])
     assert read_log(frame).space.variables[0].labels == ("EU",)
