@@ -207,4 +207,6 @@ class Space:
 
 def action_code(actions: tuple[str, ...], action: object) -> int:
     """An action's place in `actions`."""
+    if isinstance(action, str) and action in actions:  # Indexing all spellings takes far longer.
+        return actions.index(action)
     return Variable("action", actions).code(action)

@@ -59,7 +59,7 @@ def import_(folder: Path, /, *, out: Path, action: str | None = None) -> None:
     action
         The node that is the decision. By default a decision node, or one called action.
     """
-    from fdbn.errors import listing
+    from fdbn.errors import listing, typed
     from fdbn.exchange import import_networks
     from fdbn.storage.archive import check_target
 
@@ -70,7 +70,7 @@ def import_(folder: Path, /, *, out: Path, action: str | None = None) -> None:
     for term in model.rewards.terms if model.rewards else ():
         print(f"A reward depends on: {listing(term.columns(model.space)) or 'nothing'}")
     rewards = "" if model.rewards else " --rewards REWARDS.csv"
-    print(f"Written to {out}. Plan with: fdbn plan {out}{rewards} --out plan")
+    print(f"Written to {out}. Plan with: fdbn plan {typed(out)}{rewards} --out plan")
 
 
 def plan(
