@@ -98,7 +98,7 @@ def answer(policy: Policy, table: Table) -> Answer:
     time = np.zeros(len(table), dtype=int)
     if clock:
         if clock.name not in columns:
-            fix = f"The policy depends on the step, so add it. The first decision's is {clock.first:g}."
+            fix = f"The policy depends on the step, so add it. It starts at {clock.first:g}."
             raise table.lacks(clock.name, fix)
         column = columns[clock.name]
         steps = np.round((column.spread(parse(column), np.nan) - clock.first) / clock.stride)
