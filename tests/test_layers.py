@@ -92,6 +92,6 @@ def test_every_public_name_loads():
 
 
 def test_importing_the_packages_loads_no_heavy_library():
-    code = "import sys, spi.cli.improve; print({'pgmpy', 'pandas', 'numba'} & set(sys.modules))"
+    code = "import sys, fdbn, spi; print({'pgmpy', 'pandas', 'numba'} & set(sys.modules))"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
     assert output.stdout.strip() == "set()"

@@ -83,6 +83,12 @@ def test_the_verdict_and_the_bound_come_first(results):
     assert "None were run" in page(results["unverified"])
 
 
+def test_a_value_that_outruns_the_logged_episodes_says_so(results):
+    result = results["improved"]
+    assert "total reward for ever, discount 0.99" in repr(result)
+    assert "going on past the log's last step" in page(result)
+
+
 def test_rules_come_first_with_their_own_bound(others):
     result = others["single"]
     summary, rules = result.summary, result.summary["rules"]

@@ -130,3 +130,9 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")
     assert all(f"fdbn {name} " in done.stdout for name in COMMANDS)
+
+
+def test_with_standard_error_closed_no_message_gets_into_the_output(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert main(["show", "absent.fdbn"]) == 2
+    assert capsys.readouterr().out == ""
