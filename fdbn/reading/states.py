@@ -98,11 +98,13 @@ def answer(policy: Policy, table: Table) -> Answer:
     time = np.zeros(len(table), dtype=int)
     if clock:
         if clock.name not in columns:
-            fix = f"The policy depends on the step. The first is {clock.first:g}."
+            fix = f"The policy depends on the step, so add it. It starts at {clock.first:g}."
             raise table.lacks(clock.name, fix)
         column = columns[clock.name]
         steps = np.round((column.spread(parse(column), np.nan) - clock.first) / clock.stride)
         time = np.where((steps >= 0) & (steps < 2**31), steps, -1).astype(int)
     situations = Situations(codes, values, time)
     gaps = (codes[:, needed] == MISSING).any(axis=1) | (time < 0)
-    return Answer(policy, columns, situations, policy.at(situations), gaps)
+    chances = policy.at(situations)
+    # The shares of a mixture add up to 0.9999999999999998, which a test for 1 would miss.
+    return Answer(policy, columns, situations, np.where(chances > 1 - 1e-12, 1.0, chances), gaps)

@@ -1,12 +1,13 @@
 """The `fdbn` command. Each subcommand's module loads only when it is called."""
 
+import atexit
 import errno
+import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -29,10 +30,17 @@ COMMANDS = {
     "study": ("study:study", "Compare learners or agents over many repetitions."),
 }
 
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("fdbn")
+
+
 app = App(
     name="fdbn",
     help="Learn dynamic Bayesian networks from a log of decisions, and improve the policy safely.",
-    version=lambda: version("fdbn"),
+    version=_version,
     help_format="plaintext",
     default_parameter=Parameter(negative_iterable=()),
     result_action="return_value",
@@ -44,6 +52,13 @@ for place, (name, (home, purpose)) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 for an answer, 2 for bad input and 1 for a failure."""
+    if arguments is None:
+        # The process is ours. The libraries' objects live to its end, and searching them for
+        # garbage, while they load and again at exit, would be a quarter of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+    # A stream that a scheduler has closed is None, and `print` would then send notes to the output.
+    sys.stdout, sys.stderr = sys.stdout or io.StringIO(), sys.stderr or io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Labels may be any text, and what is printed is often a file that fdbn reads again.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

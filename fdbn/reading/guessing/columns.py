@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints
-from fdbn.errors import InputError
+from fdbn.errors import InputError, typed
 from fdbn.reading.guessing.cells import FEW_VALUES, SAMPLE
 from fdbn.reading.log.course import Course
 from fdbn.reading.log.sequence import Transitions
 from fdbn.reading.log.steps import clocks
 from fdbn.reading.tables.column import Column
 from fdbn.reading.tables.names import fold, has_word
-from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse
+from fdbn.reading.tables.numbers import ANY_GAP_WORD, parse, without_unit
 from fdbn.space import MISSING
 
 _CODE_WORDS = "state|s|obs|observation|code|id|index|zip|postcode|zone|node|cell|type|category"
@@ -58,7 +58,9 @@ def mostly_numbers(column: Column) -> bool:
     if column.matches(r"0\d+").any():
         return False
     digits = "0-9.,'’ \u00a0\u2009\u202f"
-    numeric = column.matches(rf"[(+−-]?[{digits}]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}")
+    numeric = without_unit(column).matches(
+        rf"[(+−-]?[{digits}]+([eE][+-]?\d+)?[%)-]?|{ANY_GAP_WORD}"
+    )
     return numeric.mean() > 0.9 and np.isfinite(parse(column)).mean() > 0.8
 
 
@@ -147,7 +149,7 @@ def refuse_clock(column: Column, transitions: Transitions, panel: bool) -> None:
     if disordered or (distinct and timely and panel):
         raise InputError(
             f"{column.origin.name}: column {column.name!r} looks like time. Pass --step "
-            f"{column.name} if it orders the rows, or --step none to keep the file's order."
+            f"{typed(column.name)} if it orders the rows, or --step none to keep the file's order."
         )
 
 
@@ -168,7 +170,7 @@ def refuse_units(column: Column, transitions: Transitions) -> None:
     blocks = np.count_nonzero(np.diff(codes)) + 1
     named = has_word(column.name, _UNITS) or not np.isfinite(parse(column)).any()
     if named and 5 <= blocks == len(pd.unique(codes)) < len(codes) / 2:
-        raise _ask(column, f"whose row it is. Pass --episode {column.name}, or else")
+        raise _ask(column, f"whose row it is. Pass --episode {typed(column.name)}, or else")
 
 
 def closing_words(action: Column, course: Course, listed: Collection[str]) -> Bools:
