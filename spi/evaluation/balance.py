@@ -2,8 +2,8 @@
 
 Such a pattern leaves errors δ that the state still foretells. If today's practice follows it too,
 the weights fail to balance it, and it passes for the action's effect. So a forest's guess at the
-reward is a column of the fit. Of what is left in δ another finds only a part, and the bias that this
-part causes is scaled up to all of δ's variance (as Oster 2019 scales to R²).
+reward is a column of the fit. Of what is left in δ another finds only a part, and the bias that
+this part causes is scaled up to all of δ's variance (as Oster 2019 scales to R²).
 """
 
 import numpy as np

@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from fdbn.common.arrays import Floats, sums
 from fdbn.common.progress import track
@@ -99,6 +99,11 @@ class LogEstimate:
             / max(mass.sum() * self.sample.weight.sum(), 1e-300)
             * len(mass)
         )
+
+    @property
+    def spread(self) -> float:
+        """The standard error of the gain."""
+        return float(self.reach(0.9) / ndtri(0.9))
 
     def bound(self, confidence: float, side: int = -1) -> float:
         """The gain at which the log's estimate would be just too far off, on one `side`.

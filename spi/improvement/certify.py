@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
 from fdbn.common.arrays import Floats
 from fdbn.common.settings import number
@@ -133,7 +132,7 @@ def certify(
 
     value = model.value(best.policy, beliefs.learned)
     learned = float(model.gains([best.policy], beliefs.learned)[0])
-    prior, noise = (MODEL_ERROR * claim) ** 2, (check.reach(0.9) / ndtri(0.9)) ** 2
+    prior, noise = (MODEL_ERROR * claim) ** 2, check.spread**2
     dissent = (check.gain - claim) * prior / (prior + noise) if prior else 0.0
     least = min(bounds[0], learned) + min(dissent, 0)
     most = max(bounds[1], learned) + max(dissent, 0)

@@ -42,6 +42,7 @@ def verified(
     blind = bool(limits) and unsupported(beliefs, found.check).sum() > UNSUPPORTED
     accepted = found.accepted and not blind
     found = allowing_for_unknown(beliefs, found) if broken and not accepted else found
+    found, rules = _sobered(found), rules and _sobered(rules)
     verdict: Verdict = "improved" if accepted else "limited" if broken else "keep-baseline"
     changes, confidence = verdict != "keep-baseline", standard.confidence
     observed = beliefs.given is None and sample.propensity is None
@@ -72,6 +73,14 @@ def verified(
     if not changes:
         return None, None, figures
     return found.policy, cast(Rules, rules.policy) if rules else None, figures
+
+
+def _sobered(found: Certificate) -> Certificate:
+    """An estimate that got a policy accepted is lucky on average, so it is shrunk by its noise."""
+    if not found.accepted or found.planner != "fitted-q":
+        return found
+    luck = min(found.check.spread**2 / found.gain, found.gain - found.bound)
+    return replace(found, gain=found.gain - luck, policy_value=found.policy_value - luck)
 
 
 def log_check(check: LogEstimate, confidence: float) -> LogCheck:

@@ -88,24 +88,25 @@ def is_measurement(variable: Numeric, transitions: Transitions) -> bool:
 
 def _moves_like_codes(before: Floats, after: Floats) -> bool:
     """Whether each value has a few successors, which are not simply the values near it."""
-    moves = pd.DataFrame({"before": before, "after": after})
-    starts, ends, both = (
-        float((count * (count - 1)).sum())
-        for count in (moves[key].value_counts() for key in ("before", "after", list(moves)))
-    )
-    if both < 10 or both / starts < max(0.05, 4 * ends / len(moves) ** 2):
+    old, new = (pd.factorize(values, sort=True)[0] for values in (before, after))
+    counts = [np.bincount(codes) for codes in (old, new, pd.factorize(old * len(new) + new)[0])]
+    starts, ends, both = (float(count @ (count - 1)) for count in counts)
+    if both < 10 or both / starts < max(0.05, 4 * ends / len(old) ** 2):
         return False
     jumps = pd.Series(after - before).value_counts(normalize=True)
     common = set(jumps.index[jumps > 0.02])
     # On a grid, a step up or down jumps over a whole row, and no step is a little shorter.
     grid = any(row > 3 and -row in common and not {row - 1, 1 - row} & common for row in common)
-    return (grid and len(jumps) < 30) or _correlation(before, after) < 0.3
+    return (grid and len(jumps) < 30) or _correlation(old, new) < 0.3
 
 
-def _correlation(before: Floats, after: Floats) -> float:
+def _correlation(before: Ints, after: Ints) -> float:
     if np.ptp(before) == 0 or np.ptp(after) == 0:
         return 0.0
-    return float(np.corrcoef(pd.Series(before).rank(), pd.Series(after).rank())[0, 1])
+    ranks = [
+        (np.cumsum(n) - n / 2)[codes] for codes in (before, after) for n in [np.bincount(codes)]
+    ]
+    return float(np.corrcoef(*ranks)[0, 1])
 
 
 def why_not_state(column: Column, transitions: Transitions) -> str | None:
@@ -200,8 +201,8 @@ def is_trait(column: Column) -> bool:
 
 def _may_be_identifier(column: Column) -> bool:
     values = len(column.values)
-    many = values > FEW_VALUES or values == column.counts.sum() > 2
-    return many and has_word(column.name, _ID_WORDS)
+    named = has_word(column.name, _ID_WORDS)
+    return named and (values > FEW_VALUES or values == column.counts.sum() > 2)
 
 
 def is_packed(column: Column) -> bool:
