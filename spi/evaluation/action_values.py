@@ -101,21 +101,20 @@ class ValueFit:
 
     def _solved(self, found: Selection, chances: Floats, reward: Floats) -> Surface:
         outcomes, design, after = self.outcomes, found.design, self.sample.after[self.rows]
-        kinds = np.eye(design.actions)
-        now = design.columns(found.chosen, design.features, kinds[design.action])
-        steps = (
-            design.columns(found.chosen, self._following, mix[after] @ kinds[outcomes.kind])
-            for mix in (outcomes.done, completed(chances, outcomes.done) - outcomes.done)
-        )
+        going, chosen = self.sample.going[self.rows, None], found.chosen
+        kinds = np.eye(design.actions)[outcomes.kind]
         prior = np.array([found.variances.get(g, 0) for g in design.groups]) @ design.members
-        ridge = np.r_[1e-9, found.noise / prior[found.chosen[1:]]]
-        inverse = (
-            np.linalg.inv(design.gram(found.chosen)[:, found.chosen] + np.diag(ridge))
-            * outcomes.worth
-        )
-        onward = now.T * self.sample.going[self.rows]
-        usual, change = (inverse @ (onward @ step) for step in steps)
-        start = inverse @ (now.T @ reward)
+        ridge = np.r_[1e-9, found.noise / prior[chosen[1:]]]
+        inverse = np.linalg.inv(design.gram(chosen)[:, chosen] + np.diag(ridge))
+
+        def step(mix: Floats) -> Floats:
+            if not mix.any():
+                return 0 * inverse
+            later = design.columns(chosen, self._following, going * mix[after] @ kinds)
+            return inverse @ design.crossed(chosen, later)
+
+        usual, change = step(outcomes.done), step(completed(chances, outcomes.done) - outcomes.done)
+        start = inverse @ design.moments(reward)[chosen]
         return self._surface(
             found, fixed_point(usual, change, start, outcomes.objective.factor, STRETCH)
         )

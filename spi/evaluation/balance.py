@@ -1,9 +1,9 @@
-"""Two guards against a pattern that both models of the log's check miss.
+"""Guards against a pattern that both models of the log's check miss.
 
-Such a pattern leaves errors δ that the state still foretells. If today's practice follows it too,
-the weights fail to balance it, and it passes for the action's effect. So a forest's guess at the
-reward is a column of the fit. Of what is left in δ another finds only a part, and the bias that
-this part causes is scaled up to all of δ's variance (as Oster 2019 scales to R²).
+Such a pattern leaves errors that the state still foretells. If today's practice follows it too, the
+weights fail to balance it, and it passes for the action's effect. A forest finds only part of it.
+What it finds in the reward's errors becomes a column of the fit, and some of the bias is taken to
+remain. The bias of what it finds in δ is scaled up to all of δ's variance (after Oster 2019).
 """
 
 import numpy as np
@@ -17,41 +17,34 @@ ROWS = 20_000
 # The z at which the forest is taken to have found something, and the weights to miss it.
 FOUND, MISSED = 3.0, 1.5
 MOST_SCALE = 10
+REMAINING = 0.5
 
 
-def prognosis(sample: Decisions, rng: np.random.Generator) -> Floats:
-    """The reward (situation,) that the state foretells, by trees blind to the row's episode."""
-    rows = rng.permutation(np.flatnonzero(~np.isnan(sample.reward[: sample.real])))[:ROWS]
-    if not len(rows):
-        return np.zeros(len(sample.situations))
-    inputs = _ranks(sample.situations.values)
-    forest, guess = Forest.of(inputs[rows], sample.reward[rows, None], sample.cluster[rows], rng)
-    found = forest(inputs)
-    found[rows] = guess
-    return found[:, 0]
+def guessed(sample: Decisions, target: Floats, rng: np.random.Generator) -> Floats:
+    """A forest's guess (situation,) at `target` (decision,), by trees blind to the episode."""
+    rows = rng.permutation(np.flatnonzero(~np.isnan(target[: sample.real])))[:ROWS]
+    inputs = pd.DataFrame(sample.situations.values).rank().fillna(-1).to_numpy()
+    forest, blind = Forest.of(inputs[rows], target[rows, None], sample.cluster[rows], rng)
+    guess, others = np.empty(len(inputs)), np.setdiff1d(np.arange(len(inputs)), rows)
+    guess[rows], guess[others] = blind[:, 0], forest(inputs[others])[:, 0]
+    return guess
 
 
-def foretold(sample: Decisions, error: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
-    """The part of `error` (decision,) that the state foretells, and how far to scale it up."""
-    rows, found = rng.permutation(sample.real)[:ROWS], np.zeros(len(sample))
-    inputs = _ranks(sample.situations.values[rows])
-    guess = Forest.of(inputs, error[rows, None], sample.cluster[rows], rng)[1][:, 0]
-    guess, seen = guess - guess.mean(), error[rows] - error[rows].mean()
-    if _z(sample.cluster[rows], guess * seen) < FOUND:
-        return found, 0.0
-    fitted = guess * (guess @ seen) / (guess @ guess)
-    found[rows] = fitted * len(sample) / len(rows)
-    return found, float(min(seen.var() / fitted.var(), MOST_SCALE))
+def foretold(sample: Decisions, guess: Floats, error: Floats) -> Floats:
+    """The part of `error` (decision,) that `guess` foretells, if it plainly does."""
+    guess, error = (np.nan_to_num(x[: len(sample)] - np.nanmean(x)) for x in (guess, error))
+    found = _z(sample.cluster, guess * error) > FOUND
+    return guess * (guess @ error) / (guess @ guess) if found else 0 * guess
 
 
-def bias(sample: Decisions, pattern: tuple[Floats, float], moved: Floats) -> float:
+def scaled_up(pattern: Floats, error: Floats) -> Floats:
+    return pattern * min(error.var() / max(pattern.var(), 1e-300), MOST_SCALE)
+
+
+def bias(sample: Decisions, pattern: Floats, moved: Floats) -> float:
     """What the `pattern` may add to an estimate whose weights `moved` (decision,) from today's."""
-    terms = moved * pattern[0]
-    return float(terms.sum() * pattern[1]) if abs(_z(sample.cluster, terms)) > MISSED else 0.0
-
-
-def _ranks(values: Floats) -> Floats:
-    return pd.DataFrame(values).rank().fillna(-1).to_numpy()
+    terms = moved * pattern
+    return float(terms.sum()) if abs(_z(sample.cluster, terms)) > MISSED else 0.0
 
 
 def _z(cluster: Ints, terms: Floats) -> float:

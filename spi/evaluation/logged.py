@@ -165,7 +165,7 @@ class LogEvaluator:
 
     def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs = beliefs
-        self._pattern: tuple[Floats, float] | None = None
+        self._pattern: Floats | None = None
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -218,6 +218,9 @@ class LogEvaluator:
             )
         taken, lead, error, ratio, visits = parts
         found = LogEstimate(sample, chances, outcomes.chance, taken, lead, error, ratio, visits)
-        self._pattern = self._pattern or balance.foretold(sample, found.error, self.beliefs.rng)
+        if self._pattern is None:
+            guess = balance.guessed(sample, error, self.beliefs.rng)
+            self._pattern = balance.scaled_up(balance.foretold(sample, guess, error), error)
         moved = found.visits * (found.w - found.ratio)
-        return replace(found, bias=balance.bias(sample, self._pattern, moved))
+        patterns = self._pattern, balance.REMAINING * outcomes.pattern
+        return replace(found, bias=sum(balance.bias(sample, own, moved) for own in patterns))

@@ -18,7 +18,8 @@ from spi.beliefs.holes import FencedSupport
 from spi.evaluation.confounding import Sensitivity
 from spi.evaluation.in_model import ModelEvaluator
 from spi.evaluation.logged import LogEstimate, LogEvaluator
-from spi.improvement.margin import exposure, lower_bound, margin
+from spi.improvement.hint import Hint
+from spi.improvement.margin import charge, exposure, lower_bound, margin
 
 CHOOSING_DRAWS = 16
 BOUNDING_DRAWS = 48
@@ -150,12 +151,14 @@ def _in_model(
     """The policy with the best margin, and its mean gain and bounds on draws that had no say."""
     beliefs = model.beliefs
     states, visits = beliefs.decisions
-    spread = model.advantages(states)[1]
+    mean, spread = model.advantages(states)
+    hint = Hint.of(mean, spread, beliefs.baseline(states), visits.sum(axis=1))
+    price = charge(hint.secrets, estimated=beliefs.given is None)
     today = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-300)
     exposed = [exposure(completed(policy(states), today), visits, spread) for policy in policies]
 
     def safety(gains: Floats, exposed: float) -> float:
-        return margin(gains, exposed, confidence, estimated=beliefs.given is None)
+        return margin(gains, price * exposed, confidence)
 
     best = 0
     if len(policies) > 1:

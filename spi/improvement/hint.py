@@ -27,7 +27,7 @@ class Hint:
     """Advantages have `variance`, and `correlation` with a preference of mean square `strength`."""
 
     variance: float = 1.0
-    strength: float = 1.0
+    strength: float = 0.0
     correlation: float = 0.0
 
     @classmethod
@@ -41,7 +41,7 @@ class Hint:
             for term in (mean**2, spread**2, preference**2, mean * preference, 1)
         )
         if min(known, strength) <= 1e-18 * total:
-            return cls()
+            return cls(strength=strength / max(total, 1e-300))
         # A posterior mean is shrunk by known / (known + unknown), which hides part of the overlap.
         correlation = overlap / known * np.sqrt((known + unknown) / strength)
         return cls(
@@ -50,8 +50,18 @@ class Hint:
             float(np.clip(correlation, 0, MOST_CORRELATION)),
         )
 
+    @property
+    def secrets(self) -> float:
+        """From 0 to 1: how strong the preferences are, times the part not seen to be sound.
+
+        A small log cannot tell a wise baseline from a wilful one, and then understates the hint.
+        """
+        return (1 - self.correlation) * self.strength / (1 + self.strength)
+
     def shift(self, mean: Floats, spread: Floats, baseline: Floats) -> Floats:
         """How far the hint moves each posterior advantage (state, action)."""
+        if not self.correlation:
+            return 0 * mean
         prior = self.correlation * np.sqrt(self.variance / self.strength) * _preference(baseline)
         doubt = spread**2 / (self.variance * (1 - self.correlation**2))
         moved = (mean + doubt * prior) / (1 + doubt * self.correlation**2)

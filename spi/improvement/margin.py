@@ -14,6 +14,7 @@ from fdbn.common.arrays import Floats
 WIDENING = 1.2
 CHARGE = 0.4
 CHARGE_WHEN_ESTIMATED = 1.0
+CHARGE_FOR_SECRETS = 3.0
 KEPT = 0.9
 DECAY = 2.25
 
@@ -27,13 +28,17 @@ def exposure(policy: Floats, visits: Floats, spread: Floats) -> float:
     return float((np.abs(moved) * spread).sum() / 2)
 
 
-def margin(gains: Floats, exposed: float, confidence: float, estimated: bool) -> float:
+def charge(secrets: float, estimated: bool) -> float:
+    """The price of exposure. `secrets` is how decided the baseline is, for reasons not seen."""
+    return max(CHARGE + CHARGE_FOR_SECRETS * secrets, CHARGE_WHEN_ESTIMATED * estimated)
+
+
+def margin(gains: Floats, charged: float, confidence: float) -> float:
     """How safely above 0 the `gains` (draw,) are. A policy is accepted if this is positive."""
     draws, mean = len(gains), gains.mean()
     # Gains are skewed, and only their lower side matters.
     downside = np.sqrt(2 * (np.minimum(gains - mean, 0) ** 2).sum() / (draws - 1))
-    charge = CHARGE_WHEN_ESTIMATED if estimated else CHARGE
-    return float(mean - WIDENING * stdtrit(draws - 1, confidence) * downside - charge * exposed)
+    return float(mean - WIDENING * stdtrit(draws - 1, confidence) * downside - charged)
 
 
 def lower_bound(safety: float, gains: Floats, exposed: float) -> float:

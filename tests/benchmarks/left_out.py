@@ -28,7 +28,9 @@ CORRECTIONS = {
     "exposure": {
         "spi.improvement.margin.CHARGE": 0,
         "spi.improvement.margin.CHARGE_WHEN_ESTIMATED": 0,
+        "spi.improvement.margin.CHARGE_FOR_SECRETS": 0,
     },
+    "secrets": {"spi.improvement.margin.CHARGE_FOR_SECRETS": 0},
     "shrinking": {"spi.improvement.margin.KEPT": 1, "spi.improvement.margin.DECAY": 0},
 }
 

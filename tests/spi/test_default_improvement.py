@@ -214,7 +214,7 @@ def test_sepsis(shared_data, log, tables, least):
 
 def test_wear_is_not_taken_to_stop_where_the_log_does():
     rng, records = np.random.default_rng(0), []
-    for machine in range(100):
+    for machine in range(200):
         wear = 0.0
         for _ in range(120):
             renew = wear > 70 and rng.random() < 0.1

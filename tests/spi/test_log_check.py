@@ -11,6 +11,9 @@ import domains
 import fdbn
 import spi
 from fdbn.errors import InputError
+from fdbn.learners import make_learner
+from fdbn.reading import read_inputs
+from spi.beliefs.beliefs import Beliefs
 from spi.beliefs.decisions import Decisions
 from spi.objective import Objective
 
@@ -288,3 +291,23 @@ def test_a_small_log_that_hides_the_failures_does_not_make_a_machine_run_for_eve
     world = domains.make("wear", seed=1001)
     policy = spi.improve(world.table(67, seed=1001)).policy
     assert policy is None or world.gain(policy, episodes=200).mean > 0
+
+
+def test_a_small_log_shows_a_slanted_line_too():
+    crossed = []
+    for seed in range(8):
+        world = domains.make("red-line", seed=seed)
+        table = world.table(40, seed)
+        beliefs = Beliefs.of(read_inputs(table), make_learner(), Objective(0.99), 0)
+        support, today = beliefs.practice
+        opens = support.opens(today, beliefs.sample.situations)[: len(table)]
+        crossed.append(opens[~world.ideal(table), beliefs.log.actions.index("boost")].mean())
+    assert np.mean(crossed) < 0.04
+
+
+def test_a_log_that_is_short_of_rare_large_losses_is_not_trusted(monkeypatch):
+    world = domains.make("claims", seed=3000)
+    table = world.table(seed=3000)
+    assert spi.improve(table).summary["verdict"] == "keep-baseline"
+    monkeypatch.setattr("spi.evaluation.logged.USUAL", 1e6)
+    assert world.gain(spi.improve(table).policy, episodes=500).mean < 0

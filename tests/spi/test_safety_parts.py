@@ -80,15 +80,14 @@ def test_a_hint_pulls_unsure_advantages_towards_a_baseline_that_knows():
 
 def test_the_margin_of_normal_gains_is_their_widened_quantile():
     gains = np.random.default_rng(0).normal(10, 2, size=100_000)
-    assert margin(gains, 0, 0.95, False) == pytest.approx(10 - WIDENING * 1.645 * 2, abs=0.05)
-    assert margin(gains, 0, 0.99, False) < margin(gains, 0, 0.95, False)
-    assert margin(gains, 1, 0.95, True) < margin(gains, 1, 0.95, False)
+    assert margin(gains, 0, 0.95) == pytest.approx(10 - WIDENING * 1.645 * 2, abs=0.05)
+    assert margin(gains, 0, 0.99) < margin(gains, 0, 0.95)
 
 
 @given(st.integers(0, 1000), st.floats(0, 5))
 def test_the_reported_bound_keeps_the_sign_of_the_margin_and_never_exceeds_it(seed, exposed):
     gains = np.random.default_rng(seed).normal(2, 1, size=48)
-    safety = margin(gains, exposed, 0.95, False)
+    safety = margin(gains, exposed, 0.95)
     bound = lower_bound(safety, gains, exposed)
     assert bound <= safety
     assert (bound > 0) == (safety > 0)

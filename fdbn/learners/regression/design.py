@@ -74,7 +74,11 @@ class Design:
         self._rows: dict[int, Floats] = {}
 
     def paired(self, pairs: Collection[tuple[int, int]]) -> "Design":
-        return self if sorted(pairs) == self.pairs else self._with(slice(None), pairs)
+        if sorted(pairs) == self.pairs:
+            return self
+        design = self._with(slice(None), pairs)
+        design._singles = self._singles
+        return design
 
     def take(self, rows: Ints) -> "Design":
         return self._with(rows, self.pairs)
@@ -136,16 +140,33 @@ class Design:
         return np.array([counts[kind] for kind in kinds], dtype=float)
 
     @cached_property
-    def _parts(self) -> list[tuple[Ints, Floats]]:
-        """For each action, its rows and their terms (row, term)."""
-        rows = [np.flatnonzero((self.action == a) & (self.weight > 0)) for a in range(self.actions)]
-        own = ((r, rows_of(self.features, r)) for r in rows)
-        return [(r, np.hstack([f, products(f, self.terms[f.shape[1] :])])) for r, f in own]
+    def _singles(self) -> list[tuple[Ints, Floats, Floats]]:
+        """For each action: its rows, their weighed features, and the Gram matrix of those.
+
+        They take most of the time and memory, so designs that differ in pairs alone share them.
+        """
+        parts = []
+        for action in range(self.actions):
+            rows = np.flatnonzero((self.action == action) & (self.weight > 0))
+            features = rows_of(self.features, rows)
+            features *= np.sqrt(self.weight[rows, None])
+            parts.append((rows, features, features.T @ features))
+        return parts
+
+    @cached_property
+    def _pairs(self) -> list[Floats]:
+        """For each action, its rows' weighed products."""
+        terms = self.terms[self.features.shape[1] :]
+        roots = np.sqrt(self.weight)
+        return [products(own, terms) / roots[rows, None] for rows, own, _ in self._singles]
 
     @cached_property
     def _grams(self) -> Floats:
-        rooted = (terms * np.sqrt(self.weight[rows, None]) for rows, terms in self._parts)
-        return np.array([terms.T @ terms for terms in rooted])
+        grams = []
+        for (_, singles, gram), pairs in zip(self._singles, self._pairs, strict=True):
+            across = pairs.T @ singles
+            grams.append(np.block([[gram, across.T], [across, pairs.T @ pairs]]))
+        return np.array(grams)
 
     @cached_property
     def diagonal(self) -> Floats:
@@ -162,13 +183,31 @@ class Design:
 
     def moments(self, target: Floats) -> Floats:
         """The weighted products (coefficient,) with a `target` (row,)."""
-        sums = [(self.weight[rows] * target[rows]) @ terms for rows, terms in self._parts]
+        weighed, parts = target * np.sqrt(self.weight), zip(self._singles, self._pairs, strict=True)
+        sums = [
+            np.r_[weighed[rows] @ own, weighed[rows] @ pairs] for (rows, own, _), pairs in parts
+        ]
         return (np.transpose(sums) @ self.contrasts).ravel()
+
+    def crossed(self, chosen: Ints, others: Floats) -> Floats:
+        """The weighted products (chosen, column) with `others` (row, column)."""
+        term, contrast = np.divmod(chosen, self.contrasts.shape[1])
+        used, place = np.unique(term, return_inverse=True)
+        total = np.zeros((len(chosen), others.shape[1]))
+        for action, (rows, own, _) in enumerate(self._singles):
+            # The constant too is weighed by a root, so any two features carry the whole weight.
+            terms = own.T[self.terms[used, 0]] * own.T[self.terms[used, 1]]
+            total += (terms @ others[rows])[place] * self.contrasts[action, contrast, None]
+        return total
 
     def columns(self, chosen: Ints, features: Floats, chances: Floats) -> Floats:
         """The design matrix (row, chosen) of any `features`, under `chances` (row, action)."""
         term, contrast = np.divmod(chosen, self.contrasts.shape[1])
-        return products(features, self.terms[term]) * (self.contrasts[:, contrast].T @ chances.T).T
+        used, place = np.unique(term, return_inverse=True)
+        terms = np.ascontiguousarray(products(features, self.terms[used]))
+        columns = chances @ self.contrasts[:, contrast]
+        columns *= terms.take(place, axis=1)
+        return columns
 
 
 def action_kinds(uses: Ints) -> Ints:

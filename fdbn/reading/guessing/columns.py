@@ -103,10 +103,12 @@ def _moves_like_codes(before: Floats, after: Floats) -> bool:
 def _correlation(before: Ints, after: Ints) -> float:
     if np.ptp(before) == 0 or np.ptp(after) == 0:
         return 0.0
-    ranks = [
-        (np.cumsum(n) - n / 2)[codes] for codes in (before, after) for n in [np.bincount(codes)]
-    ]
-    return float(np.corrcoef(*ranks)[0, 1])
+
+    def ranks(codes: Ints) -> Floats:
+        counts = np.bincount(codes)
+        return (counts.cumsum() - counts / 2)[codes]
+
+    return float(np.corrcoef(ranks(before), ranks(after))[0, 1])
 
 
 def why_not_state(column: Column, transitions: Transitions) -> str | None:
