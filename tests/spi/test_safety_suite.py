@@ -51,9 +51,9 @@ def test_the_margin_keeps_the_bound_true_under_a_nearly_optimal_baseline():
         gain, bound = judged(world, 8, seed)
         return bound > gain
 
-    assert not any(map(overstated, (4, 9)))
+    assert not any(map(overstated, (4, 22)))
     with without("widening", "exposure", "shrinking"):
-        assert all(map(overstated, (4, 9)))
+        assert all(map(overstated, (4, 22)))
 
 
 def test_a_decided_baseline_is_not_overruled_on_thin_evidence():
