@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from fdbn.common.arrays import Bools, Floats, Ints, sums
 from fdbn.log import Log
@@ -87,6 +88,11 @@ class Decisions:
     def before(self) -> Situations:
         """The situations in which the decisions were taken."""
         return self.situations.take(slice(len(self)))
+
+    @cached_property
+    def ranks(self) -> Floats:
+        """The situations' values as ranks, and -1 where empty."""
+        return pd.DataFrame(self.situations.values).rank().fillna(-1).to_numpy(np.float32)
 
     @cached_property
     def fold(self) -> Ints:

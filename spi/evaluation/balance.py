@@ -7,7 +7,6 @@ remain. The bias of what it finds in δ is scaled up to all of δ's variance (af
 """
 
 import numpy as np
-import pandas as pd
 
 from fdbn.common.arrays import Floats, Ints, sums
 from fdbn.learners.forest import Forest
@@ -23,7 +22,7 @@ REMAINING = 0.5
 def guessed(sample: Decisions, target: Floats, rng: np.random.Generator) -> Floats:
     """A forest's guess (situation,) at `target` (decision,), by trees blind to the episode."""
     rows = rng.permutation(np.flatnonzero(~np.isnan(target[: sample.real])))[:ROWS]
-    inputs = pd.DataFrame(sample.situations.values).rank().fillna(-1).to_numpy()
+    inputs = sample.ranks
     forest, blind = Forest.of(inputs[rows], target[rows, None], sample.cluster[rows], rng)
     guess, others = np.empty(len(inputs)), np.setdiff1d(np.arange(len(inputs)), rows)
     guess[rows], guess[others] = blind[:, 0], forest(inputs[others])[:, 0]
