@@ -25,7 +25,7 @@ SPREAD_STATES = 6000
 STEPS = 12_000
 PRECISE = 8
 # Fewer steps are taken if the error of one draw's simulation stays below this share of the gain.
-NOISE = 0.015
+NOISE = 0.025
 LANES = (32, 4000)
 TERMS = 64
 
