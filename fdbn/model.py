@@ -134,7 +134,7 @@ class Model:
 
     def gaussian_network(self, action: object) -> "LinearGaussianBayesianNetwork":
         """A new pgmpy network of least-squares lines on the parents, if all are numbers."""
-        from fdbn.gaussian import gaussian_network
+        from fdbn.networks import gaussian_network
 
         return gaussian_network(self, action_code(self.actions, action))
 

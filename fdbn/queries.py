@@ -14,7 +14,8 @@ from fdbn import limits
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, unknown
 from fdbn.model import Model
-from fdbn.networks import to_nodes, to_pgmpy
+from fdbn.networks import to_pgmpy
+from fdbn.nodes import to_nodes
 from fdbn.slices import node_name
 from fdbn.space import action_code
 

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "fdbn.errors fdbn.limits fdbn.common",
     "fdbn",
-    "fdbn.networks fdbn.pgmpy_network fdbn.queries fdbn.gaussian",
+    "fdbn.networks fdbn.pgmpy_network fdbn.queries",
     "fdbn.operators fdbn.tabular fdbn.bellman fdbn.mdp fdbn.environments fdbn.experience",
     "fdbn.assumptions",
     "fdbn.reading",

@@ -12,13 +12,14 @@ from scipy.spatial import KDTree
 from scipy.special import chdtrc, xlogy
 
 from fdbn.assumptions.finding import Finding, Test
-from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, association, features, rows_by_action
+from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, association, features
 from fdbn.common.arrays import Bools, Floats, Ints
 from fdbn.counts import Counts
 from fdbn.errors import listing
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.space import MISSING
+from fdbn.thinning import rows_by_action
 
 # The chance, for each of the two tests, that a right model fails it anywhere.
 FALSE_ALARMS = 0.005

@@ -20,7 +20,7 @@ from fdbn.exchange.common import (
     table_node,
 )
 from fdbn.exchange.parsing import Source
-from fdbn.networks import Node
+from fdbn.nodes import Node
 
 
 def write(nodes: Sequence[Node]) -> list[str]:

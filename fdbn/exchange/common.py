@@ -10,7 +10,7 @@ import numpy as np
 from fdbn import limits
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing
-from fdbn.networks import Kind, Node
+from fdbn.nodes import Kind, Node
 
 T = TypeVar("T")
 States = Mapping[str, Sequence[str]]

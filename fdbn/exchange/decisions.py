@@ -9,7 +9,7 @@ import numpy as np
 from fdbn.common.arrays import Floats
 from fdbn.errors import InputError, listing, unknown
 from fdbn.exchange.common import renamed
-from fdbn.networks import Node, aligned, slots_of, without_idle
+from fdbn.nodes import Node, aligned, slots_of, without_idle
 from fdbn.rewards import Rewards, Term
 from fdbn.slices import NAMINGS, Places, places
 from fdbn.space import Space, Variable

@@ -17,7 +17,7 @@ from fdbn.exchange.joining import influence_diagram, join, join_steps
 from fdbn.exchange.names import FILE_STEM, MAPPING, Names, safe
 from fdbn.exchange.second_value import with_spare
 from fdbn.model import Model
-from fdbn.networks import to_nodes
+from fdbn.nodes import to_nodes
 from fdbn.rewards import Rewards
 
 COMBINED, DECISION = "combined", "decision"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fdbn.exchange import bif, hugin, xdsl, xmlbif
 from fdbn.exchange.common import own_place, renamed
-from fdbn.networks import Node
+from fdbn.nodes import Node
 
 IDENTIFIER = "[A-Za-z_][A-Za-z0-9_]*"
 OR_INTEGER = f"{IDENTIFIER}|0|[1-9][0-9]{{0,8}}"

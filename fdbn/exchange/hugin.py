@@ -19,7 +19,7 @@ from fdbn.exchange.common import (
     table_node,
 )
 from fdbn.exchange.parsing import Source
-from fdbn.networks import Kind, Node
+from fdbn.nodes import Kind, Node
 from fdbn.slices import node_name
 
 KEYWORDS: dict[Kind, str] = {"chance": "node", "decision": "decision", "utility": "utility"}

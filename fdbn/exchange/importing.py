@@ -15,7 +15,7 @@ from fdbn.exchange.names import MAPPING, Names
 from fdbn.exchange.second_value import without_spare
 from fdbn.labels import label_order
 from fdbn.model import Model
-from fdbn.networks import Node, from_nodes, space_of
+from fdbn.nodes import Node, from_nodes, space_of
 from fdbn.slices import node_name
 
 FILE_BYTES = 500_000_000

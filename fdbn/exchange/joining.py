@@ -11,7 +11,7 @@ from fdbn.errors import InputError, listing
 from fdbn.exchange.common import UTILITY, renamed
 from fdbn.exchange.decisions import ACTION
 from fdbn.model import Model
-from fdbn.networks import Node, to_nodes, uniform
+from fdbn.nodes import Node, to_nodes, uniform
 from fdbn.rewards import Rewards
 from fdbn.slices import node_name
 

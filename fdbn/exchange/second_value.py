@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fdbn.networks import Node
+from fdbn.nodes import Node
 
 SPARE = "fdbn_never"
 

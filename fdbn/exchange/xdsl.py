@@ -28,7 +28,7 @@ from fdbn.exchange.common import (
     table_node,
 )
 from fdbn.exchange.parsing import DECLARATION, child_text, xml_tree
-from fdbn.networks import Kind, Node, uniform
+from fdbn.nodes import Kind, Node, uniform
 from fdbn.slices import node_name
 
 TAGS: dict[Kind, str] = {"chance": "cpt", "decision": "decision", "utility": "utility"}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fdbn.exchange.common import assemble, numbers, once, positions, rows, table_node
 from fdbn.exchange.parsing import DECLARATION, child_text, child_texts, xml_tree
-from fdbn.networks import Kind, Node
+from fdbn.nodes import Kind, Node
 
 TYPES: dict[Kind, str] = {"chance": "nature", "decision": "decision", "utility": "utility"}
 KINDS = {word: kind for kind, word in TYPES.items()}

@@ -35,11 +35,11 @@ class LookaheadPolicy(Policy):
 
     def __call__(self, states: Ints) -> Floats:
         batches = np.array_split(states, len(states) // BATCH_STATES + 1)
-        return np.concatenate([self.given(batch, self.q(batch)) for batch in batches])
+        return np.concatenate([self.from_q(batch, self.q(batch)) for batch in batches])
 
     def covers(self, states: Ints) -> Bools:
         return self.support.baseline.covers(states) if self.support else super().covers(states)
 
-    def given(self, states: Ints, q: Floats) -> Floats:
+    def from_q(self, states: Ints, q: Floats) -> Floats:
         """The probabilities (state, action), for a caller that already has `q` at `states`."""
         return greedy(q) if self.support is None else fill(q, self.support.caps(states))

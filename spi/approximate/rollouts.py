@@ -107,7 +107,7 @@ class Rollouts:
             return np.array(chances), self._listed[None][rows]
         q = self.q(flat).reshape(*states.shape[:2], -1)
         chances = [
-            p.given(own, values) if isinstance(p, LookaheadPolicy) and p.q is self.q else p(own)
+            p.from_q(own, values) if isinstance(p, LookaheadPolicy) and p.q is self.q else p(own)
             for p, own, values in zip(policies, states, q, strict=True)
         ]
         return np.array(chances), q

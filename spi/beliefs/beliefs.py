@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -39,6 +39,13 @@ MAX_STARTS = 20_000
 SAMPLE_STATES = 5_000
 # Up to this many states, a baseline is checked for rows that it lacks.
 CHECKED_STATES = 2**16
+
+
+class Supported(NamedTuple):
+    """Where actions have `support`, by raw values, and `today`'s chances in the sample."""
+
+    support: Support
+    today: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,16 +129,13 @@ class Beliefs:
         return Expansion.of(logged.table(len(ordered)), ordered)
 
     @cached_property
-    def practice(self) -> tuple[Support, Floats]:
-        """Where actions are supported, by raw values, and today's chances in the `sample`."""
-        log, sample = self.log, self.sample
+    def practice(self) -> Supported:
+        log, sample, real = self.log, self.sample, slice(self.sample.real)
         if self.given:
-            chances = self.given.at(sample.situations)
-            return Support.of(
-                self.given, chances[: sample.real], sample.action[: sample.real]
-            ), chances
+            today = self.given.at(sample.situations)
+            return Supported(Support.of(self.given, today[real], sample.action[real]), today)
         avoided = None if self.numeric or len(log.space) > SCANNED else self.support
-        return Practice.of(log.space, log.actions, sample, self.expansion, avoided)
+        return Supported(*Practice.of(log.space, log.actions, sample, self.expansion, avoided))
 
     @cached_property
     def brakes(self) -> tuple[Brake, ...]:
@@ -143,7 +147,7 @@ class Beliefs:
     @cached_property
     def support(self) -> Constraint:
         """Where actions are supported, by labels."""
-        return self.practice[0] if self.given else EstimatedBaseline.of(self.log)
+        return self.practice.support if self.given else EstimatedBaseline.of(self.log)
 
     @property
     def baseline(self) -> Policy:
@@ -194,7 +198,7 @@ class Beliefs:
         return reward_causes(self.log, self.objective.timed)
 
     @cached_property
-    def decisions(self) -> tuple[Ints, Floats]:
+    def state_visits(self) -> tuple[Ints, Floats]:
         """A sample of the logged states, and the baseline's discounted visits (state, action)."""
         if self.logged:
             visits = self.logged.visits(len(self.log.actions))

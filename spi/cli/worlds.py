@@ -141,7 +141,7 @@ def evaluate(
     from spi.results.policy_file import load_policy
 
     world = domains.make(domain, **given(domain_options))
-    if domain in domains.SIMULATED:
+    if domain not in domains.FACTORED:
         print(_simulated_comparison(world, load_policy(policy), discount))
     else:
         print(comparison(world, load_policy(policy) if policy.is_dir() else policy, discount))

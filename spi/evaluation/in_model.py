@@ -50,7 +50,7 @@ class ModelEvaluator(ABC):
 
     def check(self, policy: Policy) -> LogEstimate:
         """The log's estimate, with the model's own action values."""
-        sample, today = self.beliefs.sample, self.beliefs.practice[1]
+        sample, today = self.beliefs.sample, self.beliefs.practice.today
         n, (known, chances, q) = len(sample), self.logged_values(policy)
         chances = chances * known[:, None]
         values = np.einsum("sa,sa->s", completed(chances, sample.today(today)), q)

@@ -90,11 +90,11 @@ def _in_networks(policy: Policy, beliefs: Beliefs) -> ExactEvaluator | None:
     )
 
 
-def _assessed(policy: Policy, log: LogEvaluator, standard: Standard) -> Assessed:
-    beliefs, confidence = log.beliefs, standard.confidence
+def _assessed(policy: Policy, checker: LogEvaluator, standard: Standard) -> Assessed:
+    beliefs, confidence = checker.beliefs, standard.confidence
     one_side = Standard((1 + confidence) / 2, standard.hidden_odds)
     model = _in_networks(policy, beliefs)
-    found = certify([Candidate(policy)], log, model, one_side)
+    found = certify([Candidate(policy)], checker, model, one_side)
     check = found.check
     # The networks are the more precise, so their figure stands unless the log contradicts it.
     off = abs(check.gain - found.policy_value + found.baseline_value)

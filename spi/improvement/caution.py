@@ -65,9 +65,9 @@ class CautiousPolicy(LookaheadPolicy):
     caution: float = 0.0
     untried: tuple[Term, ...] = ()
 
-    def given(self, states: Ints, q: Floats) -> Floats:
+    def from_q(self, states: Ints, q: Floats) -> Floats:
         if self.support is None or self.doubts is None:
-            return super().given(states, q)
+            return super().from_q(states, q)
         baseline, doubts = self.support.baseline(states), self.doubts
         mean, spread = doubted(self.q.basis(states), q, baseline, doubts.shift, doubts.log_spread)
         mean += doubts.hint.shift(mean, spread, baseline)

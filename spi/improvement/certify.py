@@ -98,18 +98,20 @@ class Certificate:
 
 def certify(
     candidates: Sequence[Candidate],
-    log: LogEvaluator,
+    checker: LogEvaluator,
     model: ModelEvaluator | None,
     standard: Standard,
 ) -> Certificate:
     """The verdict on the candidate that is safest in the `model` or, with none, on the first."""
-    beliefs, confidence, best, check = log.beliefs, standard.confidence, candidates[0], None
+    beliefs, confidence, best, check = checker.beliefs, standard.confidence, candidates[0], None
     if model:
         place, claim, bounds = _in_model([c.policy for c in candidates], model, confidence)
         best = candidates[place]
         check = model.check(best.policy) if beliefs.trusted else None
-    check = best.check or check or log.check(best.policy)
-    sure = beliefs.objective.horizon == 1 and not isinstance(beliefs.practice[0], FencedSupport)
+    check = best.check or check or checker.check(best.policy)
+    sure = beliefs.objective.horizon == 1 and not isinstance(
+        beliefs.practice.support, FencedSupport
+    )
     low, high = (check.bound(confidence, side) for side in (-1, 1))
     if not sure:
         low, high = low * (KEPT if low > 0 else 1 / KEPT), high * (KEPT if high < 0 else 1 / KEPT)
@@ -150,7 +152,7 @@ def _in_model(
 ) -> tuple[int, float, tuple[float, float]]:
     """The policy with the best margin, and its mean gain and bounds on draws that had no say."""
     beliefs = model.beliefs
-    states, visits = beliefs.decisions
+    states, visits = beliefs.state_visits
     mean, spread = model.advantages(states)
     hint = Hint.of(mean, spread, beliefs.baseline(states), visits.sum(axis=1))
     price = charge(hint.secrets, estimated=beliefs.given is None)

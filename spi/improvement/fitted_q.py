@@ -14,8 +14,7 @@ from spi.improvement.picking import Leads, Picker
 
 # A closed action costs this many times the most that a whole episode could earn.
 CLOSED = 4
-# Under caps: the rounds that set the prices which values allow for, and those that then settle
-# visits.
+# Under caps: the rounds that set the prices which values allow for, and then settle visits.
 PRICINGS, SETTLINGS = 2, 2
 # Later visits are only estimated, so the plan stays this part of a cap below it.
 MARGIN = 0.04
@@ -27,9 +26,9 @@ class FittedQ:
     After `fit`, `leads` has each fold's `Leads` in the logged situations, and last their average's.
     """
 
-    def __init__(self, log: LogEvaluator, caution: float, least: float) -> None:
-        self.log, self.beliefs, self.outcomes = log, log.beliefs, log.outcomes
-        outcomes, width = log.outcomes, len(log.beliefs.log.actions)
+    def __init__(self, checker: LogEvaluator, caution: float, least: float) -> None:
+        self.checker, self.beliefs, self.outcomes = checker, checker.beliefs, checker.outcomes
+        outcomes, width = checker.outcomes, len(checker.beliefs.log.actions)
         self.floor = np.maximum(outcomes.support.floor, least * outcomes.today.mean(axis=0))
         self._opens = outcomes.opens & (outcomes.today >= self.floor)
         self._forbidden = self.beliefs.limits.forbidden(outcomes.sample.situations)
@@ -48,7 +47,9 @@ class FittedQ:
     def _learn(self) -> list[Values]:
         shares = self.beliefs.limits.shares
         choices: list[Choice] = [lambda _, surface: self.plain(self._leads([surface]))]
-        folds = self.log.values(choices * len(self.log.fits), self.prices - self.prices @ shares)
+        folds = self.checker.values(
+            choices * len(self.checker.fits), self.prices - self.prices @ shares
+        )
         stages = zip(*(fold.surfaces for fold in folds), strict=True)
         mean = [Surface.mean([surface.by_action() for surface in stage]) for stage in stages]
         self.surfaces = [*(fold.surfaces for fold in folds), mean]
@@ -57,7 +58,7 @@ class FittedQ:
 
     def fit(self) -> Candidate:
         beliefs, objective, log = self.beliefs, self.beliefs.objective, self.beliefs.log
-        check, picker = self.log.estimate(self._learn()), self.plain
+        check, picker = self.checker.estimate(self._learn()), self.plain
         if (beliefs.limits.shares < 1).any():
             check, picker = self._capped(check)
         clock, horizon = (log.clock, objective.horizon) if objective.timed else (None, None)
@@ -80,8 +81,8 @@ class FittedQ:
             visits = np.zeros(len(self.outcomes.today))
             visits[: len(check.ratio)] = check.own_visits if round_ else check.visits
             capped = [self.plain.capped(leads, visits, shares, self.prices) for leads in self.leads]
-            check = self.log.estimate(
-                self.log.values(
+            check = self.checker.estimate(
+                self.checker.values(
                     [
                         self._fixed(picker, surfaces)
                         for (picker, _), surfaces in zip(capped[:-1], self.surfaces, strict=False)

@@ -34,7 +34,7 @@ def network_plans(beliefs: Beliefs, planner: str) -> tuple[list[Policy], ModelEv
 
 
 def _hint(beliefs: Beliefs, evaluator: ModelEvaluator) -> Hint:
-    states, seen = beliefs.decisions
+    states, seen = beliefs.state_visits
     return Hint.of(*evaluator.advantages(states), beliefs.baseline(states), seen.sum(axis=1))
 
 

@@ -29,11 +29,11 @@ class Attempt:
     model: ModelEvaluator | None = None
     fitted: FittedQ | None = None
 
-    def leads(self, log: LogEvaluator) -> list[Leads]:
+    def leads(self, checker: LogEvaluator) -> list[Leads]:
         """The actions' leads in the logged decisions: by fold, if there are folds, and overall."""
-        beliefs, situations = log.beliefs, log.beliefs.sample.before
+        beliefs, situations = checker.beliefs, checker.beliefs.sample.before
         if self.model is None:
-            fitted = self.fitted or FittedQ(log, *LADDER[0])
+            fitted = self.fitted or FittedQ(checker, *LADDER[0])
             if not self.fitted:
                 fitted.fit()
             return [
@@ -45,12 +45,12 @@ class Attempt:
         return [Leads(beliefs.baseline(states), lead, spread, opens, forbidden)]
 
 
-def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
+def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     """The best attempt, accepted or not."""
     tried = []
     policies, model = (
-        network_plans(log.beliefs, planner)
-        if planner != "auto" or _suited(log.beliefs)
+        network_plans(checker.beliefs, planner)
+        if planner != "auto" or _suited(checker.beliefs)
         else ([], None)
     )
     if planner != "auto" and not policies:
@@ -59,13 +59,13 @@ def search(log: LogEvaluator, planner: str, standard: Standard) -> Attempt:
             "Leave out planner."
         )
     if policies:
-        planned = certify(list(map(Candidate, policies)), log, model, standard)
+        planned = certify(list(map(Candidate, policies)), checker, model, standard)
         tried.append(Attempt(planned, model))
         if planner != "auto" or (planned.accepted and planned.evidence == "model"):
             return tried[0]
     for caution, least in LADDER:
-        fitted = FittedQ(log, caution, least)
-        found = certify([fitted.fit()], log, None, standard)
+        fitted = FittedQ(checker, caution, least)
+        found = certify([fitted.fit()], checker, None, standard)
         tried.append(Attempt(found, None, fitted))
         if policies and planned.accepted:
             lead = found.check.parts - planned.check.parts

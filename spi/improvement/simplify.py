@@ -26,7 +26,7 @@ CAUTION = 0.5
 
 
 def simplified(
-    attempt: Attempt, leads: list[Leads], log: LogEvaluator, most: int, standard: Standard
+    attempt: Attempt, leads: list[Leads], checker: LogEvaluator, most: int, standard: Standard
 ) -> tuple[Certificate, bool]:
     """The certificate of the rules, and whether they keep to `most` and to the caps.
 
@@ -36,17 +36,19 @@ def simplified(
     # The rules will go some of the way from today's visits to the full policy's.
     visits = check.visits * (1 + check.ratio.clip(0, 5)) / 2
     shown = _telling(attempt.certificate.policy, check.sample.before)
-    aim, caps = log.beliefs.limits.shares, log.beliefs.limits.shares
+    aim, caps = checker.beliefs.limits.shares, checker.beliefs.limits.shares
     for _ in range(AIMS):
-        rules = _braked(leads[-1], shown, visits, log, most, aim)
-        shares = log.check(rules).shares if (caps < 1).any() else 0 * caps
+        rules = _braked(leads[-1], shown, visits, checker, most, aim)
+        shares = checker.check(rules).shares if (caps < 1).any() else 0 * caps
         if within := bool((shares <= SLACK * caps).all()):
             break
         # The rules' own visits took them past a cap, so the next ones aim lower.
         aim = aim * np.where(shares > caps, 0.95 * caps / shares.clip(1e-9), 1)
-    folds = [log.following(_braked(own, shown, visits, log, most, aim)) for own in leads[:-1]]
-    found = log.estimate(log.values(folds)) if folds else None
-    plain = certify([Candidate(rules, found)], log, attempt.model, standard)
+    folds = [
+        checker.following(_braked(own, shown, visits, checker, most, aim)) for own in leads[:-1]
+    ]
+    found = checker.estimate(checker.values(folds)) if folds else None
+    plain = certify([Candidate(rules, found)], checker, attempt.model, standard)
     return plain, within and len(rules.rules) <= most
 
 
@@ -59,14 +61,14 @@ def _telling(policy: Policy, situations: Situations) -> Situations:
 
 
 def _braked(
-    leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int, aim: Floats
+    leads: Leads, shown: Situations, visits: Floats, checker: LogEvaluator, most: int, aim: Floats
 ) -> Rules:
     """`_rules`, after one that defers for each brake that they would run through."""
-    beliefs, situations = log.beliefs, log.beliefs.sample.situations
+    beliefs, situations = checker.beliefs, checker.beliefs.sample.situations
     needed: list[Brake] = []
     first: list[Rule] = []
     while True:
-        rules = _rules(leads, shown, visits, log, most - len(first), aim)
+        rules = _rules(leads, shown, visits, checker, most - len(first), aim)
         own = replace(rules, otherwise=None).at(situations)
         passed = [
             b for b in beliefs.brakes if b not in needed and (own * b.closes(situations)).any()
@@ -78,9 +80,9 @@ def _braked(
 
 
 def _rules(
-    leads: Leads, shown: Situations, visits: Floats, log: LogEvaluator, most: int, aim: Floats
+    leads: Leads, shown: Situations, visits: Floats, checker: LogEvaluator, most: int, aim: Floats
 ) -> Rules:
-    beliefs, limits = log.beliefs, log.beliefs.limits
+    beliefs, limits = checker.beliefs, checker.beliefs.limits
     space, actions, objective = beliefs.log.space, beliefs.log.actions, beliefs.objective
     situations = beliefs.sample.before
     lead = leads.lead - CAUTION * leads.spread
@@ -88,7 +90,7 @@ def _rules(
         np.average(np.where(leads.opens, lead, 0).max(axis=1).clip(0), weights=visits)
         + 1e-9 * np.abs(lead).max()
     )
-    cost = typical * np.where(beliefs.practice[0].lacks(leads.today), FAR, NEAR)
+    cost = typical * np.where(beliefs.practice.support.lacks(leads.today), FAR, NEAR)
     lead = np.where(leads.opens, lead, np.minimum(lead, 0) - cost)
     banning = leads.forbidden.any(axis=1)
     score = visits[banning] @ np.where(leads.forbidden, 0, lead)[banning]

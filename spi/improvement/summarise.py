@@ -38,19 +38,19 @@ def summarise(
         "limits": [],
         **choices,
     }
-    summary["limits"] = _limits(summary)
+    summary["limits"] = _caveats(summary)
     model = replace(
         beliefs.model, rewards=beliefs.tables if beliefs.numeric else beliefs.learned.rewards
     )
     policy = policy or (beliefs.given and beliefs.guarded(beliefs.given))
-    return Result(summary, model, policy, beliefs.practice[0].baseline, log, rules)
+    return Result(summary, model, policy, beliefs.practice.support.baseline, log, rules)
 
 
 def change_from_today(beliefs: Beliefs, policy: Policy) -> Change:
     situations = beliefs.sample.situations.take(
         slice(0, len(beliefs.sample), len(beliefs.sample) // SAMPLE_ROWS + 1)
     )
-    return change(situations, beliefs.practice[0].baseline.at(situations), policy)
+    return change(situations, beliefs.practice.support.baseline.at(situations), policy)
 
 
 def data_of(log: Log) -> Data:
@@ -89,7 +89,7 @@ def _termination(beliefs: Beliefs) -> str:
     return "learned" if learned else "given" if given else "none"
 
 
-def _limits(summary: Summary) -> list[str]:
+def _caveats(summary: Summary) -> list[str]:
     """What holds the answer back, in sentences, the weightiest first."""
     limits = [finding["message"] for finding in summary["assumptions"] or []]
     if summary["evidence"] == "model":

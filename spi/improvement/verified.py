@@ -22,14 +22,14 @@ def verified(
     beliefs: Beliefs, planner: str, standard: Standard, most_rules: int | None
 ) -> tuple[Policy | None, Rules | None, Figures]:
     """The new policy and its rules, where there are any, and the summary's figures."""
-    log, sample, limits = LogEvaluator(beliefs), beliefs.sample, beliefs.limits
-    attempt = search(log, planner, standard)
-    found, leads, rules = attempt.certificate, attempt.leads(log), None
+    checker, sample, limits = LogEvaluator(beliefs), beliefs.sample, beliefs.limits
+    attempt = search(checker, planner, standard)
+    found, leads, rules = attempt.certificate, attempt.leads(checker), None
     logged = sample.before
     today = beliefs.given.at(logged) if beliefs.given else sample.today(leads[-1].today)
     broken = limits.broken(logged, today, sample.cluster)
     if most_rules or found.accepted:
-        plain, within = simplified(attempt, leads, log, most_rules or MOST_RULES, standard)
+        plain, within = simplified(attempt, leads, checker, most_rules or MOST_RULES, standard)
         rules = plain if within and (plain.accepted or (most_rules and broken)) else None
         if most_rules and broken and not within:
             raise InputError(
@@ -46,7 +46,7 @@ def verified(
     verdict: Verdict = "improved" if accepted else "limited" if broken else "keep-baseline"
     changes, confidence = verdict != "keep-baseline", standard.confidence
     observed = beliefs.given is None and sample.propensity is None
-    practice = beliefs.practice[0].baseline
+    practice = beliefs.practice.support.baseline
     strongest = (
         strongest_logged(practice, logged) if observed and isinstance(practice, Practice) else None
     )

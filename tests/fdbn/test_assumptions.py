@@ -6,9 +6,10 @@ import pytest
 import domains
 import fdbn
 from fdbn.assumptions import check
-from fdbn.assumptions.residuals import association, spaced_rows
+from fdbn.assumptions.residuals import association
 from fdbn.log import Log
 from fdbn.space import CODE, MISSING, Space
+from fdbn.thinning import spaced_rows
 
 
 def run(rule, rows=3000):

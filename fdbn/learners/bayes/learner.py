@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from fdbn import limits
-from fdbn.assumptions.residuals import TESTED_ROWS, Residuals, spaced_rows
+from fdbn.assumptions.residuals import TESTED_ROWS, Residuals
 from fdbn.assumptions.transitions import moving_together
 from fdbn.common.progress import track
 from fdbn.common.settings import whole
@@ -27,6 +27,7 @@ from fdbn.learners.numbers.structure import NumberStructure
 from fdbn.log import Log
 from fdbn.model import Model
 from fdbn.space import Space
+from fdbn.thinning import spaced_rows
 
 # Cells in the tables of one variable given itself, over all actions.
 VARIABLE_CELLS = 2**27

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.assumptions.residuals import spaced_rows
 from fdbn.common.arrays import Floats
 from fdbn.cpd import CPD
 from fdbn.learners.bayes.additive import Additives, additive_rival
@@ -19,6 +18,7 @@ from fdbn.learners.bayes.rows import Rows, judged
 from fdbn.learners.bayes.search import climb, polish, search
 from fdbn.learners.bayes.sets import from_bytes
 from fdbn.learners.bayes.splits import Splits, possible_splits
+from fdbn.thinning import spaced_rows
 
 SWEEPS = 64
 # Beside the likely parents, a sweep offers about this many slots.

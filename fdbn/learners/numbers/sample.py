@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fdbn.assumptions.residuals import rows_by_action
 from fdbn.experience import COLUMNS
 from fdbn.log import Log
+from fdbn.thinning import rows_by_action
 
 # Beyond these, more rows would show only effects below a hundredth of the noise.
 ROWS, CELLS = 100_000, 3_000_000

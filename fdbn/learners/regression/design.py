@@ -145,7 +145,7 @@ class Design:
 
         They take most of the time and memory, so designs that differ in pairs alone share them.
         """
-        parts = []
+        parts: list[tuple[Ints, Floats, Floats]] = []
         for action in range(self.actions):
             rows = np.flatnonzero((self.action == action) & (self.weight > 0))
             features = rows_of(self.features, rows)

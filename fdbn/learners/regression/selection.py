@@ -107,8 +107,7 @@ def select(
         covariance = np.linalg.inv(gram[:, chosen] / noise + np.diag(1 / prior[chosen]))
         weights = covariance @ moments[chosen] / noise
         s, q = design.diagonal / noise, (moments - weights @ gram) / noise
-        # What the chosen already explain of s costs the most, so only likely groups have it taken
-        # off.
+        # What the chosen explain of s costs the most, so only likely groups have it taken off.
         promise = (members @ q**2 / np.maximum(members @ s, 1e-300) - 1) * size**0.5
         likely = np.argsort(np.where(variances > 0, np.inf, -promise))[:SHORTLIST]
         likely = np.unique(np.concatenate([cells[g] for g in likely]))
