@@ -4,6 +4,8 @@ import resource
 import sys
 import time
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import networkx as nx
@@ -62,16 +64,24 @@ def greedy_bic(frame, names):
 
 
 def peer():
-    world = domains.make("sysadmin")
-    true, names = world.model.structure(), world.space.names
-    for rows, seed in ((8000, 0), (8000, 1), (8000, 2), (400_000, 0)):
-        frame = uniform_log(world, rows, seed).frame()
-        fdbn.learn(frame[:400]).networks()
-        (model, _), ours = timed(lambda f: ((m := fdbn.learn(f)), m.networks()), frame)
-        theirs, seconds = timed(greedy_bic, frame, names)
+    """From a DataFrame to networks, by the best of five runs."""
+    worlds = {
+        "SysAdmin 9": domains.make("sysadmin"),
+        "SysAdmin 12": domains.make("sysadmin", machines=12),
+        "Stock Trading": domains.make("stock-trading"),
+        "Taxi": domains.make("taxi"),
+        "random, 10 variables of 3 values": domains.make("random", variables=10, values=3),
+    }
+    for (name, world), rows in product(worlds.items(), (2000, 8000, 50_000)):
+        true, names = world.model.structure(), world.space.names
+        frame = uniform_log(world, rows, seed=11).frame()
+        jobs = (lambda f: ((m := fdbn.learn(f)), m.networks())), partial(greedy_bic, names=names)
+        runs = [[timed(job, frame) for job in jobs] for _ in range(5)]
+        ours, seconds = (min(run[k][1] for run in runs) for k in (0, 1))
+        found = runs[0][0][0][0].structure(), runs[0][1][0]
         print(
-            f"{rows:,} rows, DataFrame to networks: {wrong_arcs(model.structure(), true)} wrong "
-            f"arcs in {ours:.2f} s; pyAgrum {wrong_arcs(theirs, true)} in {seconds:.2f} s"
+            f"{name}, {len(frame):,} rows: {1000 * ours:.0f} ms, {seconds / ours:.1f} times "
+            f"pyAgrum's speed. Wrong arcs, ours and its: {[wrong_arcs(f, true) for f in found]}"
         )
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import speed_peers as peers
 from default_learner import uniform_log
+from improve_speed import table as numbers_table
 from scale_worlds import DATA, random_network
 from speed_measure import call, command, process
 
@@ -150,6 +151,41 @@ def command_rows(c):
     yield row("plan", lambda c: c.saved, "--rewards", lambda c: c.rewards_csv, *out("plan"))
 
 
+def everyday_rows(folder, rows):
+    """The jobs on raw numbers, each as a call and as a command."""
+    size, folder = f"12 numbers, {rows:,} rows", folder / f"numbers-{rows}"
+    folder.mkdir()
+    log, out, rules = folder / "log.csv", folder / "result", folder / "result" / "rules.csv"
+    frame = numbers_table(rows, 12, False, seed=7)
+
+    @cache
+    def ready():
+        frame.to_csv(log, index=False)
+        spi.improve(frame).save(out)
+        return ()
+
+    def both(name, work, *words):
+        yield python(name, size, work, ready)
+        yield Row(f"{name}, command", size, lambda: command(*ready(), *words))
+
+    def improving(name, *flags, **options):
+        work = partial(spi.improve, frame, **options)
+        return both(name, work, "improve", log, *flags, "--out", folder / "other")
+
+    yield from both("inspect numbers", partial(fdbn.inspect_log, log), "inspect", log)
+    yield from both(
+        "learn numbers", partial(fdbn.learn, frame), "learn", log, "--out", folder / "m"
+    )
+    yield from improving("improve numbers")
+    yield from improving("improve numbers, deadline", "--horizon", 20, horizon=20)
+    yield from improving("improve numbers, cap", "--at-most", "1=0.2", at_most="1=0.2")
+    judging = "assess", log, "--policy", rules, "--out", folder / "judged"
+    yield from both("assess numbers", partial(spi.assess, frame, rules), *judging)
+    yield from both(
+        "act on numbers", lambda: spi.load(out).policy.probabilities(frame), "act", out, log
+    )
+
+
 def rows(folder, huge):
     small, large = Case(folder, 9, 2000), Case(folder, 12, 200_000)
     for pair in zip(function_rows(small), function_rows(large), strict=True):
@@ -166,6 +202,9 @@ def rows(folder, huge):
     for agent in ("thompson", "factored-rmax"):
         explore = partial(spi.explore, domains.make("stock-trading"), agent, 3000)
         yield python(f"spi.explore, {agent}", "Stock Trading, 3,000 steps", explore)
+
+    for count in (5000, 50_000):
+        yield from everyday_rows(folder, count)
 
     yield Row("fdbn --help", "", partial(command, "--help"))
     yield Row("fdbn demo", "", partial(command, "demo"))
