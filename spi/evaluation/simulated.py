@@ -25,8 +25,8 @@ SPREAD_STATES = 6000
 STEPS = 12_000
 PRECISE = 8
 # Fewer steps are taken if the error of one draw's simulation stays below this share of the gain.
-NOISE = 0.025
-LANES = (32, 4000)
+NOISE, FEWEST = 0.04, 900
+LANES = (16, 4000)
 TERMS = 64
 
 
@@ -83,7 +83,7 @@ class SimulatedEvaluator(ModelEvaluator):
             # A plain gain needs few steps to be measured.
             noise = max(own.std() / len(own) ** 0.5 for own in lanes)
             share = noise / max(NOISE * np.abs(gains).max(), 1e-300)
-            self._enough[key] = int(STEPS * np.clip(share**2, 1 / PRECISE, 1))
+            self._enough[key] = int(np.clip(STEPS * share**2, FEWEST, STEPS))
         return gains
 
     def _whole(self, policy: Policy) -> Policy:
