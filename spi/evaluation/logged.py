@@ -29,6 +29,7 @@ from spi.evaluation.visit_ratio import visit_ratio
 WIDENING = 1.1
 # No side of an interval reaches further than this many times the plain error would.
 LOPSIDED = 3
+LEAST_FREEDOM = 0.5
 # An error is a rare one as far as it passes this many spreads, and all but this many others.
 USUAL, OTHERS = 4, 10
 # The ratio of visits is shrunk towards 1, which would let a policy pass its caps.
@@ -90,7 +91,7 @@ class LogEstimate:
         )
         return (visits @ self.chances + deferring) / max(visits.sum(), 1e-300)
 
-    @property
+    @cached_property
     def clusters(self) -> float:
         """How many equally weighted episodes the policy's choices rest on."""
         mass = np.bincount(self.sample.cluster, self.sample.weight * self.w**2)
@@ -146,8 +147,9 @@ class LogEstimate:
         squares = (parts - parts.mean()) ** 2
         if not squares.any():
             return 0.0
-        # A few episodes that carry most of the error count as few.
+        # A few episodes that carry most of the error, or of the weight, count as few.
         freedom = np.clip(2 / ((squares / squares.sum()) ** 2).sum(), 1, len(parts) - 1)
+        freedom = min(freedom, max(self.clusters, LEAST_FREEDOM))
         error = np.sqrt(squares.sum() * len(parts) / (len(parts) - 1))
         return float(WIDENING * stdtrit(freedom, confidence) * error)
 

@@ -23,10 +23,14 @@ MARGIN = 0.04
 class FittedQ:
     """An action must lead by `caution` spreads, and have `least` of its usual chance.
 
+    The policy takes a `part` of the decisions, and leaves the rest as today.
+
     After `fit`, `leads` has each fold's `Leads` in the logged situations, and last their average's.
     """
 
-    def __init__(self, checker: LogEvaluator, caution: float, least: float) -> None:
+    def __init__(
+        self, checker: LogEvaluator, caution: float, least: float, part: float = 1
+    ) -> None:
         self.checker, self.beliefs, self.outcomes = checker, checker.beliefs, checker.outcomes
         outcomes, width = checker.outcomes, len(checker.beliefs.log.actions)
         self.floor = np.maximum(outcomes.support.floor, least * outcomes.today.mean(axis=0))
@@ -34,7 +38,7 @@ class FittedQ:
         self._forbidden = self.beliefs.limits.forbidden(outcomes.sample.situations)
         sample = outcomes.sample
         closed = CLOSED * (np.nanmax(np.abs(sample.reward)) or 1) * sample.weight.sum()
-        self.plain = Picker(caution, float(closed), np.zeros((1, width)), np.ones(1))
+        self.plain = Picker(caution, float(closed), np.zeros((1, width)), np.full(1, part))
         self.prices = np.zeros(width)
 
     def _leads(self, surfaces: Sequence[Surface]) -> Leads:

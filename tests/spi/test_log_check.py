@@ -311,3 +311,11 @@ def test_a_log_that_is_short_of_rare_large_losses_is_not_trusted(monkeypatch):
     assert spi.improve(table).summary["verdict"] == "keep-baseline"
     monkeypatch.setattr("spi.evaluation.logged.USUAL", 1e6)
     assert world.gain(spi.improve(table).policy, episodes=500).mean < 0
+
+
+def test_a_policy_that_leads_far_from_the_log_is_taken_only_in_part():
+    world = domains.make("reservoir", seed=5008)
+    result = spi.improve(world.table(seed=5008))
+    gain = world.gain(result.policy, episodes=100).mean
+    assert 0 < result.summary["improvement_lower_bound"] < gain
+    assert result.summary["expected_gain"] < 2 * gain
