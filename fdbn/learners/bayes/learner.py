@@ -17,6 +17,7 @@ from fdbn.cpd import CPD
 from fdbn.learners.base import Learner
 from fdbn.learners.bayes.constraints import ArcConstraints, Arcs, parse_arcs
 from fdbn.learners.bayes.evidence import Evidence
+from fdbn.learners.bayes.forecast import Forecast
 from fdbn.learners.bayes.masks import mask_of, members
 from fdbn.learners.bayes.number_tables import NumberTables
 from fdbn.learners.bayes.posterior import VariablePosterior
@@ -33,6 +34,7 @@ VARIABLE_CELLS = 2**27
 SAME_SLICE_ROUNDS = 3
 # Between draws the chains run on, until the data have grown by this factor since the last search.
 GROWTH = 2
+FORECAST_SWEEPS = 16
 Posteriors = Sequence[VariablePosterior | NumberTables]
 
 
@@ -93,17 +95,40 @@ class Bayes(Learner):
 
         The first draw after a small update carries the last draw's chains on, with no new search.
         """
-        seen = len(self._data)
-        chains = [old for old in self._drawn if isinstance(old, VariablePosterior)]
-        if len(chains) == len(self.space) and self._drawn_at < seen < GROWTH * self._searched_at:
+        self._advance(rng, 1)
+        return self._assemble(posterior.draw(rng) for posterior in self._drawn)
+
+    def forecast(self, rng: np.random.Generator) -> Forecast | None:
+        """The posterior over full tables, state by state. It carries the chains on as `draw` does.
+
+        None if some variables are numbers or move together, which only `draw` can express.
+        """
+        n = len(self.space)
+
+        def apart(chains: list[VariablePosterior]) -> bool:
+            priors = [chain.evidence.prior for chain in chains]
+            return len(chains) == n and not any((p.allowed | p.required) >> n for p in priors)
+
+        if not apart(self._running() or _chains(self._posteriors())):
+            return None
+        self._advance(rng, FORECAST_SWEEPS)
+        return Forecast([(chain.evidence, chain.samples) for chain in _chains(self._drawn)])
+
+    def _running(self) -> list[VariablePosterior]:
+        """The last draw's chains, or none if it is time for a search."""
+        chains, seen = _chains(self._drawn), len(self._data)
+        recent = self._drawn_at < seen < GROWTH * self._searched_at
+        return chains if recent and len(chains) == len(self.space) else []
+
+    def _advance(self, rng: np.random.Generator, sweeps: int) -> None:
+        if chains := self._running():
             self._drawn = [
-                old.advanced(self._evidence(x, old.evidence.prior.allowed), rng)
+                old.advanced(self._evidence(x, old.evidence.prior.allowed), rng, sweeps)
                 for x, old in enumerate(chains)
             ]
         else:
-            self._drawn, self._searched_at = self._posteriors(), seen
-        self._drawn_at = seen
-        return self._assemble(posterior.draw(rng) for posterior in self._drawn)
+            self._drawn, self._searched_at = self._posteriors(), len(self._data)
+        self._drawn_at = len(self._data)
 
     def _estimate(self, likeliest: bool) -> Model:
         if likeliest not in self._models:
@@ -205,3 +230,7 @@ class Bayes(Learner):
                 for x, posterior in chained(best).items():
                     posteriors[x] = posterior
         return posteriors
+
+
+def _chains(posteriors: Posteriors) -> list[VariablePosterior]:
+    return [posterior for posterior in posteriors if isinstance(posterior, VariablePosterior)]

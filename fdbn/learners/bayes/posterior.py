@@ -73,12 +73,14 @@ class VariablePosterior:
                 posterior._additive[group] = rival
         return posterior
 
-    def advanced(self, evidence: Evidence, rng: np.random.Generator) -> "VariablePosterior":
-        """The chain carried one sweep further, on a few more transitions."""
+    def advanced(
+        self, evidence: Evidence, rng: np.random.Generator, sweeps: int
+    ) -> "VariablePosterior":
+        """The chain carried some sweeps further, on a few more transitions."""
         start = evidence.packed(self.samples[-1]), evidence.packed(self.alone)
-        swept = sample(evidence.scorer(rng), *start, 1, 0.0, len(evidence.prior.free))
-        structure = from_bytes(swept, len(self.alone))[0]
-        return VariablePosterior(evidence, structure, [structure], self.alone)
+        swept = sample(evidence.scorer(rng), *start, sweeps, CHAIN_WORK, len(evidence.prior.free))
+        samples = from_bytes(swept, len(self.alone))[:-1]
+        return VariablePosterior(evidence, samples[-1], samples, self.alone)
 
     def rows(self, group: int, parents: int) -> Rows:
         if (group, parents) not in self._rows:
