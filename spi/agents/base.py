@@ -66,6 +66,7 @@ class Agent(ABC):
         self.inherited, self.taught, self.plans = 0, 0, 0
         self.acted_at: list[int] = []
         self._teaching = False
+        self._last_read: tuple[list[str], Ints] | None = None
         if log is not None:
             self.inherit(log)
 
@@ -92,7 +93,7 @@ class Agent(ABC):
 
     def act(self, state: Any) -> Any:
         """The action to take in `state`, which is `{variable: value}`."""
-        place = self.place(inputs.state_codes(self.space, state))
+        place = self.place(self._codes(state))
         self.prepare()
         values = self.action_values()[place]
         best = np.flatnonzero(values >= values.max() - TIE * np.abs(values).max())
@@ -109,15 +110,24 @@ class Agent(ABC):
     ) -> None:
         """Learn from one step. `terminated` means that nothing follows, `truncated` a cut-off."""
         self.record(
-            inputs.state_codes(self.space, state),
+            self._codes(state),
             self._action.code(action),
             Step(
-                inputs.state_codes(self.space, next_state),
+                self._codes(next_state),
                 inputs.finite("reward", reward),
                 inputs.flag("terminated", terminated),
                 inputs.flag("truncated", truncated),
             ),
         )
+
+    def _codes(self, state: Any) -> Ints:
+        """A loop hands over each state three times in a row, so the last one is remembered."""
+        if not isinstance(state, dict):
+            return inputs.state_codes(self.space, state)
+        text = [*map(str, state), *map(str, state.values())]
+        if self._last_read is None or self._last_read[0] != text:
+            self._last_read = text, inputs.state_codes(self.space, state)
+        return self._last_read[1].copy()
 
     @property
     def log(self) -> Log:

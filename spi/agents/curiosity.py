@@ -1,4 +1,4 @@
-"""Random rewards for what has hardly been tried, when the reward is being learned.
+"""Random rewards and endings for what has hardly been tried, when they are being learned.
 
 The reward learner's draws are uncertain only about the tables that it has chosen, so a reward that
 it has never met, or has met once, would stay unknown. Further tables stand for those that it has
@@ -44,3 +44,23 @@ def curious(rewards: Rewards, log: Log, rng: np.random.Generator) -> Rewards:
             table[visits == 0] *= boldness
         terms.append(Term(scope, spread * table.reshape(shape)))
     return Rewards(tuple(terms), rewards.ends)
+
+
+def reprieved(rewards: Rewards, log: Log, rng: np.random.Generator) -> Rewards:
+    """`rewards` with their last ending, the learned one, lifted from some untried pairs.
+
+    If only one action was taken in a state, and ended the episode, the learner blames the state.
+    The more pairs have ended one, the less likely it is that another is an exception.
+    """
+    space, learned = log.space, rewards.ends[-1]
+    if any(slot >= len(space) for slot in learned.slots):
+        return rewards
+    log = log.take(slice(-RECENT_ROWS, None))
+    log = log.take((log.state != MISSING).all(axis=1))
+    shape = len(log.actions), space.size
+    pairs = log.action * space.size + space.index(log.state)
+    lifted = rng.random(shape) < 1 / (1 + len(np.unique(pairs[log.terminated])))
+    lifted.put(pairs, False)
+    chances = learned.table[:, space.rows(learned.slots, space.states())]
+    ending = Term(tuple(range(len(space))), chances * ~lifted)
+    return Rewards(rewards.terms, (*rewards.ends[:-1], ending))

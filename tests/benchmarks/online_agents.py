@@ -9,6 +9,7 @@ import argparse
 import json
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,6 +18,7 @@ import domains
 import fdbn
 import spi.agents
 from fdbn.policy import TablePolicy
+from spi.agents import mean_world
 
 STOCK = {"name": "stock-trading"}
 SYSADMIN = {"name": "sysadmin", "machines": 8}
@@ -115,10 +117,31 @@ def random(bench):
     """A new world in each run, half of them with actions that share no CPD."""
     worlds = [{"name": "random", "seed": k, "shared": k % 2 == 0} for k in range(bench.runs)]
     ours = show("random thompson", [bench.one(w, "thompson", w["seed"]) for w in worlds])
-    for m in (2, 3, 5, 10):
+    for m in (1, 2, 3, 5):
         results = [bench.one(w, "factored-rmax", w["seed"], min_count=m) for w in worlds]
         theirs = show(f"random factored-rmax, m = {m}", results)
         print(f"  ratio {ours.sum() / theirs.sum():.2f}, worse in {(ours > theirs).sum()} worlds")
+
+
+def shapes(bench):
+    """Other worlds, in the posterior's mean and in draws, which serve where that is too large."""
+    sizes = [
+        {"variables": 4, "values": (3, 4), "parents": (1, 2)},
+        {"variables": 5, "actions": 8},
+        {"variables": 6, "parents": (3, 4)},
+        {"variables": 6, "concentration": 0.1},
+        {"variables": 6, "concentration": 2},
+    ]
+    seeds = range(min(bench.runs, 12))
+    kinds = [
+        [{"name": "random", "seed": k, "shared": k % 2 == 0} | s for k in seeds] for s in sizes
+    ]
+    kinds += [[{"name": "trap", "seed": k} for k in seeds], [{"name": "taxi"}] * min(bench.runs, 5)]
+    for worlds in kinds:
+        for name, work in (("mean", mean_world.MOST_WORK), ("draws", 0)):
+            with mock.patch.object(mean_world, "MOST_WORK", work):
+                results = [measure(w, "thompson", k, 3000, 0, {}) for k, w in enumerate(worlds)]
+            show(f"{worlds[0]} {name}", results)
 
 
 def variants(bench):
@@ -164,7 +187,9 @@ def speed(bench):
             bench.many(domain, agent, 1)
 
 
-PARTS = {part.__name__: part for part in (grid, structure, random, variants, long, phases, speed)}
+PARTS = {
+    part.__name__: part for part in (grid, structure, random, shapes, variants, long, phases, speed)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -15,7 +15,7 @@ from fdbn.model import Model
 from fdbn.policy import TablePolicy
 from fdbn.rewards import Rewards, Term
 from fdbn.space import CODE, Space
-from spi.agents import AGENTS, thompson
+from spi.agents import AGENTS, mean_world, thompson
 
 
 def test_the_plan_is_the_papers_recursion():
@@ -71,9 +71,10 @@ def test_termination_and_rewards_of_the_next_state(name, told, reward):
         options = {"min_count": 10, "regular_phases": 1}
     if told != "all":
         options["rewards"] = Rewards(mdp.rewards.terms) if told == "rewards" else None
-    # Now and then thompson spends a whole draw on a bold guess.
-    runs = [spi.explore(mdp, name, 400, s, **options) for s in range(1 + (name == "thompson"))]
-    assert min((run.regret[-100:] > 0).mean() for run in runs) < 0.01
+    # Now and then thompson spends a whole draw of the rewards on a bold guess.
+    seeds = range(1 + (name == "thompson" and told == "nothing"))
+    runs = (spi.explore(mdp, name, 400, seed, **options) for seed in seeds)
+    assert any((run.regret[-100:] > 0).mean() < 0.01 for run in runs)
 
 
 def test_a_cut_off_is_not_learned_as_an_end():
@@ -181,19 +182,39 @@ def test_default_lse_rmax_beats_the_papers_settings_and_random_play_on_sysadmin(
 
 
 def test_thompson_beats_factored_rmax_without_its_structure():
-    mdp = domains.make("stock-trading")
-    ours = spi.explore(mdp, steps=1000).regret.sum()
-    assert ours < spi.explore(mdp, "factored-rmax", 1000, min_count=20).regret.sum() / 3
+    mdp = domains.make("stock-trading", sectors=2)
+    ours = spi.explore(mdp, steps=300).regret.sum()
+    assert ours < spi.explore(mdp, "factored-rmax", 300, min_count=20).regret.sum() / 3
 
 
-def test_thompson_explores_less_on_several_draws_than_on_one(monkeypatch):
+def test_thompson_loses_less_in_the_posteriors_mean_than_in_draws(monkeypatch):
     def regret():
-        worlds = [domains.make("random", variables=4, seed=seed) for seed in range(8)]
-        return sum(spi.explore(world, steps=100).regret.sum() for world in worlds)
+        worlds = [combination_lock(seed) for seed in range(4)]
+        return sum(spi.explore(world, steps=200).regret.sum() for world in worlds)
 
-    several = regret()
-    monkeypatch.setattr(thompson, "DRAWS", 1)
-    assert several < 0.95 * regret()
+    in_the_mean = regret()
+    monkeypatch.setattr(mean_world, "MOST_WORK", 0)
+    assert in_the_mean < 0.6 * regret()
+
+
+def test_thompson_needs_its_hope_to_give_up_a_sure_reward(monkeypatch):
+    def late_regret():
+        worlds = [combination_lock(seed, 6, slip=0.2, lure=0.05) for seed in range(4)]
+        return sum(spi.explore(world, steps=300).regret[-100:].sum() for world in worlds)
+
+    hopeful = late_regret()
+    monkeypatch.setattr(thompson, "HOPE", 0)
+    assert hopeful < 0.2 * late_regret()
+
+
+def combination_lock(seed, cells=10, slip=0.0, lure=0.01):
+    """The last cell pays 1, and the first the `lure`. A wrong key or a slip leads to the first."""
+    space, eye = Space.of({"cell": range(cells)}), np.eye(cells)
+    keys = np.random.default_rng(seed).integers(2, size=(cells, 1))
+    onward = (1 - slip) * eye[[*range(1, cells), -1]] + slip * eye[0]
+    cpds = tuple((CPD(0, (0,), np.where(keys == key, onward, eye[0])),) for key in range(2))
+    rewards = Rewards((Term((0,), eye[-1:] + lure * eye[0]),))
+    return MDP(Model(space, ("left", "right"), cpds), rewards, np.zeros((1, 1), CODE))
 
 
 def test_thompson_settles_on_a_prize_that_it_had_to_find():

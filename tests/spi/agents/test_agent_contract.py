@@ -14,7 +14,7 @@ import spi
 from fdbn.errors import InputError, TooLargeError
 from fdbn.learners.nested.sla import SLA
 from fdbn.storage import archive
-from spi.agents import AGENTS
+from spi.agents import AGENTS, mean_world
 from spi.agents.rmax import RMax
 
 WORLD = domains.make("random", variables=3, actions=2, seed=3, parents=(1, 2))
@@ -61,6 +61,19 @@ def test_a_resumed_agent_goes_on_as_one_that_was_never_saved(name, rewards, tmp_
     assert actions_of(resumed, seed=2) == actions_of(stopped, seed=2) == actions_of(kept, seed=2)
     assert np.array_equal(resumed.action_values(), kept.action_values())
     pd.testing.assert_frame_equal(resumed.log.frame(), kept.log.frame())
+
+
+def test_an_agent_that_plans_in_draws_resumes_exactly(tmp_path, monkeypatch):
+    monkeypatch.setattr(mean_world, "MOST_WORK", 0)
+    test_a_resumed_agent_goes_on_as_one_that_was_never_saved("thompson", WORLD.rewards, tmp_path)
+
+
+def test_a_state_that_is_changed_in_place_is_read_again():
+    agent, state = make("rmax"), dict(STATE)
+    for value in (1, 0):
+        state["x0"] = value
+        agent.observe(state, "a0", 0, state)
+    assert agent.log.state[:, 0].tolist() == [1, 0]
 
 
 @every_agent
