@@ -155,17 +155,21 @@ def _in_model(
     states, visits = beliefs.state_visits
     mean, spread = model.advantages(states)
     hint = Hint.of(mean, spread, beliefs.baseline(states), visits.sum(axis=1))
-    price = charge(hint.secrets, estimated=beliefs.given is None)
+    price, plain = (charge(secrets, beliefs.given is None) for secrets in (hint.secrets, 0))
     today = visits / np.maximum(visits.sum(axis=1, keepdims=True), 1e-300)
     exposed = [exposure(completed(policy(states), today), visits, spread) for policy in policies]
 
     def safety(gains: Floats, exposed: float) -> float:
         return margin(gains, price * exposed, confidence)
 
+    def merit(gains: Floats, exposed: float) -> tuple[bool, float]:
+        # The baseline's secrets decide who passes. Among those, they would only cost gain.
+        return safety(gains, exposed) > 0, margin(gains, plain * exposed, confidence)
+
     best = 0
     if len(policies) > 1:
         tried = model.drawn_gains(policies, CHOOSING_DRAWS, "Comparing policies")
-        best = int(np.argmax(list(map(safety, tried, exposed))))
+        best = max(range(len(policies)), key=lambda k: merit(tried[k], exposed[k]))
     [gains] = model.drawn_gains([policies[best]], BOUNDING_DRAWS, "Bounding the gain")
     low, high = (
         side * lower_bound(safety(side * gains, exposed[best]), side * gains, exposed[best])
