@@ -73,11 +73,14 @@ class ModelEvaluator(ABC):
     ) -> tuple[Floats, Floats]:
         """How the advantages of `q_in` a draw differ from those of `q`: their mean and spread.
 
-        The mean brings in the structures other than the most probable one.
+        The mean brings in the structures other than the most probable one. It is shrunk by the
+        luck of so few draws, which would otherwise decide close choices.
         """
         total, squares = np.zeros(q.shape), np.zeros(q.shape)
         for _ in track(range(SPREAD_DRAWS), "Weighing the evidence"):
             error = advantages(q_in(self.beliefs.draw(self.rng)) - q, baseline)
             total, squares = total + error, squares + error**2
         mean = total / SPREAD_DRAWS
-        return mean, np.sqrt(np.maximum(squares / SPREAD_DRAWS - mean**2, 0))
+        variance = np.maximum(squares / SPREAD_DRAWS - mean**2, 0)
+        luck = variance / SPREAD_DRAWS / np.maximum(mean**2, 1e-300)
+        return mean * (1 - luck).clip(0), np.sqrt(variance)

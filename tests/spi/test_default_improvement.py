@@ -203,7 +203,7 @@ def test_a_log_without_rewards_needs_a_table():
 
 
 @pytest.mark.parametrize(
-    ("log", "tables", "least"), [("log_200.csv", True, 0.8), ("log_2000.csv.gz", False, 0.6)]
+    ("log", "tables", "least"), [("log_200.csv", True, 0.97), ("log_2000.csv.gz", False, 0.6)]
 )
 def test_sepsis(shared_data, log, tables, least):
     folder = shared_data / "sepsis"
