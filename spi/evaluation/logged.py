@@ -127,14 +127,15 @@ class LogEstimate:
         """What one more of the rarest errors would move the estimate by, towards one `side`.
 
         Where a few large losses make the mean, a log that is short of them also seems precise. So
-        one is added, with a usual weight (as Fay and Feuer 1997 do for rates).
+        one is added, with one of the heavier weights (as Fay and Feuer 1997 do for rates).
         """
         moved, shock = side * self.visits * (self.w - 1), 0.0
         for action, sign in product(np.unique(self.sample.action), (1, -1)):
             rows = self.sample.action == action
             errors, weights = np.sort(sign * self.error[rows]), (sign * moved[rows]).clip(0)
             rare = errors[-1] - max(USUAL * errors.std(), errors[-OTHERS - 1 :][0])
-            shock = max(shock, float(rare * (weights @ weights) / max(weights.sum(), 1e-300)))
+            heavy = (weights**4).sum() / max((weights**3).sum(), 1e-300)
+            shock = max(shock, float(rare * heavy))
         return shock
 
     def reach(self, confidence: float, parts: Floats | None = None) -> float:
