@@ -144,6 +144,7 @@ def _add_products(
     squares: Floats,
     rows: Ints,
     ends: Ints,
+    mirrored: bool,
     totals: Floats,
 ) -> None:
     """Add Σ r·z and 3·V to `totals` (2, stratum, error, other). Strata end at `ends` in `rows`."""
@@ -159,7 +160,7 @@ def _add_products(
             for j in range(others.shape[1]):
                 for k, row in enumerate(batch):
                     right[0, k], right[1, k] = others[row, j], squares[row, j]
-                for i in range(errors.shape[1]):
+                for i in range(j + 1 if mirrored else errors.shape[1]):
                     total = spread = np.float32(0)
                     for k in range(len(batch)):
                         product = left[0, i, k] * right[0, k]
@@ -167,6 +168,9 @@ def _add_products(
                         spread += product * product + left[1, i, k] * right[1, k]
                     totals[0, place, i, j] += total
                     totals[1, place, i, j] += spread
+                    if mirrored:
+                        totals[0, place, j, i] = totals[0, place, i, j]
+                        totals[1, place, j, i] = totals[1, place, i, j]
 
 
 def association(
@@ -181,7 +185,9 @@ def association(
     rows, ends = np.argsort(stratum, kind="stable"), np.bincount(stratum + 1, minlength=1).cumsum()
     totals = np.zeros((2, len(ends) - 1, errors.shape[1], others.shape[1]))
     columns = map(np.ascontiguousarray, (errors, variances, others, squares))
-    _add_products(*columns, rows.view(np.uint64), ends, totals)
+    _add_products(
+        *columns, rows.view(np.uint64), ends, errors is others and variances is squares, totals
+    )
     sums, spreads = totals[0], totals[1] / 3
     scale = 1 + BET_VARIANCE * spreads
     each = (BET_VARIANCE * sums**2 / scale - np.log(scale)) / 2

@@ -190,7 +190,9 @@ def _tests(
     residuals: Residuals, rows: Ints | slice, others: Floats, squares: Floats, more: list[Ints]
 ) -> list[tuple[Floats, Floats]]:
     """The errors' associations with `others`: overall, by action, by `more`, and by table row."""
-    errors, variances, owner = residuals.errors[rows], residuals.variances[rows], residuals.owner
+    errors, variances, owner = residuals.errors, residuals.variances, residuals.owner
+    if not isinstance(rows, slice):
+        errors, variances = errors[rows], variances[rows]
     tests = [
         association(errors, variances, others, squares, labels)
         for labels in (np.zeros(len(errors), dtype=int), residuals.action[rows], *more)

@@ -41,14 +41,18 @@ def search(evidence: Evidence, s: Scorer) -> tuple[Structure, Structure]:
         seen = int(evidence.counts(group, required)[1].sum())
         return mask_of(explore(s, member_array(group), member_array(parents), seen).tolist())
 
+    def climbed(group: int, start: int) -> int:
+        return mask_of(climb(s, member_array(group), member_array(start), 0.0).tolist())
+
     def own(action: int) -> int:
-        # An action that bears out the common parents is probed later, with its group.
-        parents = mask_of(climb(s, member_array(action), member_array(pooled), 0.0).tolist())
+        parents = climbed(action, pooled)
         return parents if parents == pooled != required else explored(action, parents)
 
+    # Parents that are found, and that an action bears out, are probed later, once for its group.
     actions = [1 << action for action in range(evidence.data.actions)]
     everyone, required = sum(actions), evidence.prior.required
-    pooled = explored(everyone, required)
+    pooled = climbed(everyone, required)
+    pooled = pooled if pooled != required else explored(everyone, required)
     alone = {action: own(action) for action in sorted(actions, key=evidence.rows)[::-1]}
     # Start once by seating the actions one at a time, and once from a single group.
     best = polish(evidence, s, {}, alone)
