@@ -122,7 +122,7 @@ class Residuals:
             offset += len(cpd.table)
         # What is always foretold can go with nothing else.
         erring = np.einsum("rf,rf->f", errors, errors) > FORETOLD
-        return errors[:, erring], variances[:, erring], contexts
+        return errors.compress(erring, axis=1), variances.compress(erring, axis=1), contexts
 
 
 def strata(labels: Ints) -> Ints:
@@ -144,7 +144,7 @@ def _add_products(
     squares: Floats,
     rows: Ints,
     ends: Ints,
-    mirrored: bool,
+    upper: bool,
     totals: Floats,
 ) -> None:
     """Add Σ r·z and 3·V to `totals` (2, stratum, error, other). Strata end at `ends` in `rows`."""
@@ -160,7 +160,7 @@ def _add_products(
             for j in range(others.shape[1]):
                 for k, row in enumerate(batch):
                     right[0, k], right[1, k] = others[row, j], squares[row, j]
-                for i in range(j + 1 if mirrored else errors.shape[1]):
+                for i in range(j + 1 if upper else errors.shape[1]):
                     total = spread = np.float32(0)
                     for k in range(len(batch)):
                         product = left[0, i, k] * right[0, k]
@@ -168,9 +168,6 @@ def _add_products(
                         spread += product * product + left[1, i, k] * right[1, k]
                     totals[0, place, i, j] += total
                     totals[1, place, i, j] += spread
-                    if mirrored:
-                        totals[0, place, j, i] = totals[0, place, i, j]
-                        totals[1, place, j, i] = totals[1, place, i, j]
 
 
 def association(
@@ -179,15 +176,13 @@ def association(
     """Log e-values and total nats (error, other) for a link between each pair of columns.
 
     The link may differ between the strata that `labels` give. `squares` is the expected square of
-    `others`.
+    `others`. If they are the errors themselves, only the upper triangle is filled.
     """
     stratum = strata(labels)
     rows, ends = np.argsort(stratum, kind="stable"), np.bincount(stratum + 1, minlength=1).cumsum()
     totals = np.zeros((2, len(ends) - 1, errors.shape[1], others.shape[1]))
     columns = map(np.ascontiguousarray, (errors, variances, others, squares))
-    _add_products(
-        *columns, rows.view(np.uint64), ends, errors is others and variances is squares, totals
-    )
+    _add_products(*columns, rows.view(np.uint64), ends, errors is others, totals)
     sums, spreads = totals[0], totals[1] / 3
     scale = 1 + BET_VARIANCE * spreads
     each = (BET_VARIANCE * sums**2 / scale - np.log(scale)) / 2
