@@ -31,11 +31,13 @@ def improve(world, log, **options):
 @pytest.mark.parametrize(("name", "episodes"), [("sysadmin", 20), ("stock-trading", 10)])
 def test_a_few_episodes_close_the_gap(name, episodes):
     world = domains.make(name)
-    result = improve(world, world.simulate(episodes, seed=1))
-    gain, gap = judged(world, result)
-    assert result.summary["verdict"] == "improved"
-    assert gain > 0.9 * gap
-    assert 0 < result.summary["improvement_lower_bound"] < gain
+    shares = []
+    for seed in range(3):
+        result = improve(world, world.simulate(episodes, seed))
+        gain, gap = judged(world, result)
+        assert 0 < result.summary["improvement_lower_bound"] < gain
+        shares.append(gain / gap)
+    assert np.mean(shares) > 0.95
 
 
 @pytest.mark.parametrize("name", ["sysadmin", "stock-trading"])

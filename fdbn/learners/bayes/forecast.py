@@ -17,7 +17,7 @@ from fdbn.learners.bayes.kernels import ANY, MOVE, ROW, STAY
 from fdbn.learners.bayes.masks import Structure, member_array
 
 
-class Tables(NamedTuple):
+class FlatTables(NamedTuple):
     """The distinct tables of the structures. Table t has `cells[starts[t] : starts[t + 1]]`."""
 
     variables: Ints
@@ -53,7 +53,7 @@ class Forecast:
             found.append(evidence.counts(group, parents))
             total, terms = evidence.weigh(found[-1], parents)
             priors.append(terms - total)
-        self._tables = Tables(
+        self._tables = FlatTables(
             np.array([evidence.variable for evidence, *_ in met]),
             np.array([share for *_, share in met]),
             actions,
@@ -81,7 +81,9 @@ class Forecast:
 
 
 @kernel
-def _add(t: Tables, sizes: Ints, pseudo: Floats, columns: Ints, worth: Floats, out: Floats) -> None:
+def _add(
+    t: FlatTables, sizes: Ints, pseudo: Floats, columns: Ints, worth: Floats, out: Floats
+) -> None:
     """Add each table's share of the mean squares to `out` or, with no `worth`, of the chances."""
     states = columns.shape[1]
     for table in range(len(t.variables)):
@@ -114,7 +116,7 @@ def _add(t: Tables, sizes: Ints, pseudo: Floats, columns: Ints, worth: Floats, o
 
 
 @inner
-def _rows(t: Tables, table: int, pseudo: Floats, rows: int, size: int, stride: int) -> Floats:
+def _rows(t: FlatTables, table: int, pseudo: Floats, rows: int, size: int, stride: int) -> Floats:
     """Each row's mean, and last 1 / (1 + its total count), which scales a Dirichlet's variance.
 
     Both are averaged over the row priors. `stride` is that of the variable's own value, or 0.
