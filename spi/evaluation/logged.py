@@ -4,6 +4,9 @@
 
 The sum is over the logged decisions. w is π/π_b, which is 1 where the policy defers, times the
 ratio of the two policies' visits to s. The estimate is right if either Q or w is.
+
+Every episode ends once, if only by the discount. Where the weights say otherwise, the part in δ is
+scaled to fit, as in Hájek's estimator.
 """
 
 from collections.abc import Sequence
@@ -32,6 +35,8 @@ LOPSIDED = 3
 LEAST_FREEDOM = 0.5
 # An error is a rare one as far as it passes this many spreads, and all but this many others.
 USUAL, OTHERS = 4, 10
+# Weights that let fewer episodes end than this have missed the policy, and are not scaled further.
+LEAST_ENDINGS = 0.5
 # The ratio of visits is shrunk towards 1, which would let a policy pass its caps.
 UNSHRUNK = 1.15
 
@@ -63,10 +68,24 @@ class LogEstimate:
         return self.ratio * (self.own + deferred(self.chances))
 
     @cached_property
+    def slope(self) -> Floats:
+        """What each cluster's terms gain if all values are lower by 1."""
+        return sums(self.sample.cluster, self.visits * (self.w - 1) * (1 - self.sample.going))
+
+    @cached_property
+    def endings(self) -> float:
+        """How often the weights let an episode end, which is 1 if they are right."""
+        return max(1 + float(self.slope.sum()), LEAST_ENDINGS)
+
+    @cached_property
     def parts(self) -> Floats:
         """The estimate's terms, summed within each cluster."""
-        terms = self.sample.weight * self.lead + self.visits * (self.w - 1) * self.error
-        return sums(self.sample.cluster, terms)
+        cluster, endings = self.sample.cluster, self.endings
+        lead = sums(cluster, self.sample.weight * self.lead)
+        mended = sums(cluster, self.visits * (self.w - 1) * self.error) / endings
+        # The endings have their own noise, which goes into the terms but not into their sum.
+        noise = (lead - mended.sum() * self.slope) / endings
+        return (noise - noise.mean()) + lead.mean() + mended
 
     @property
     def gain(self) -> float:
@@ -112,9 +131,7 @@ class LogEstimate:
         Values that are lower by c make δ higher by c·(1 − γ), and where episodes end that changes
         its spread. So each candidate gain is tested with its own error (as Fieller did for ratios).
         """
-        sample = self.sample
-        slope = np.bincount(sample.cluster, self.visits * (self.w - 1) * (1 - sample.going))
-        shock = self._shock(side)
+        slope, shock = self.slope / self.endings, self._shock(side) / self.endings
         parts = self.parts.copy()
         parts[np.abs(parts - parts.mean()).argmin()] += side * shock
         reach = plain = self.reach(confidence, parts)

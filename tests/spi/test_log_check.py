@@ -319,3 +319,13 @@ def test_a_policy_that_leads_far_from_the_log_is_taken_only_in_part():
     gain = world.gain(result.policy, episodes=100).mean
     assert 0 < result.summary["improvement_lower_bound"] < gain
     assert result.summary["expected_gain"] < 2 * gain
+
+
+def test_weights_that_end_too_many_episodes_do_not_hide_a_gain(monkeypatch):
+    world = domains.make("retention", seed=7002)
+    table = world.table(seed=7002)
+    result = spi.improve(table)
+    gain = world.gain(result.policy, episodes=1000).mean
+    assert gain > result.summary["improvement_lower_bound"] > 0
+    monkeypatch.setattr("spi.evaluation.logged.LogEstimate.endings", 1)
+    assert spi.improve(table).summary["verdict"] == "keep-baseline"
