@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from numba import njit
+from numba import njit, types
 from numba.core import config, event
+from numba.extending import intrinsic
 from tqdm import tqdm
 
 from fdbn.common.progress import bar
@@ -42,6 +43,27 @@ CACHE = _can_cache() or _cache_in_temporary_folder()
 kernel = partial(njit, cache=CACHE, error_model="numpy", no_cfunc_wrapper=True)
 # For one that only compiled code may call. It is stored inside its callers, and compiles sooner.
 inner = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+
+
+@intrinsic
+def borrowed(_: Any, kinds: Any) -> Any:
+    """A tuple whose arrays own nothing, so the original must outlive it and all views of them.
+
+    Numba counts references at every call and field, which can take longer than the work.
+    """
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        [items] = arguments
+        for place, kind in enumerate(kinds):
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(
+                    context, builder, builder.extract_value(items, place)
+                )
+                array.meminfo = array.meminfo.type(None)
+                items = builder.insert_value(items, array._getvalue(), place)
+        return items
+
+    return kinds(kinds), build
 
 
 class CompilingBar(event.Listener):

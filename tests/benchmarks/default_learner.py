@@ -64,7 +64,7 @@ def greedy_bic(frame, names):
 
 
 def peer():
-    """From a DataFrame to networks, by the best of five runs."""
+    """From a DataFrame to networks, by the best of nine runs."""
     worlds = {
         "SysAdmin 9": domains.make("sysadmin"),
         "SysAdmin 12": domains.make("sysadmin", machines=12),
@@ -76,7 +76,7 @@ def peer():
         true, names = world.model.structure(), world.space.names
         frame = uniform_log(world, rows, seed=11).frame()
         jobs = (lambda f: ((m := fdbn.learn(f)), m.networks())), partial(greedy_bic, names=names)
-        runs = [[timed(job, frame) for job in jobs] for _ in range(5)]
+        runs = [[timed(job, frame) for job in jobs] for _ in range(9)]
         ours, seconds = (min(run[k][1] for run in runs) for k in (0, 1))
         found = runs[0][0][0][0].structure(), runs[0][1][0]
         print(

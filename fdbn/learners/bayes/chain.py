@@ -7,7 +7,7 @@ import numpy as np
 from fdbn.common.arrays import Floats, Ints
 from fdbn.common.compiled import inner, kernel
 from fdbn.learners.bayes.priors import OTHER, SIZE_DECAY
-from fdbn.learners.bayes.scores import TIE, Scorer, below, fit, gain, odds, prior
+from fdbn.learners.bayes.scores import TIE, Scorer, below, gain, odds, score
 from fdbn.learners.bayes.sets import (
     Seating,
     has,
@@ -131,7 +131,7 @@ def _reseat(s: Scorer, seating: Seating, single: Ints, own: Ints) -> Seating:
         theirs = seats[there][1]
         if there == len(seats) - 1:
             theirs = _drawn(s) if s.rng.random() < 0.5 else seats[below(s, len(seats))][1]
-        if (there != here or not same(theirs, parents)) and prior(s, theirs) > -math.inf:
+        if there != here or not same(theirs, parents):
             new = _weight(s, seats, there, single, theirs, parents)
             if new - _weight(s, seats, here, single, parents, theirs) > math.log(s.rng.random()):
                 here, parents = there, theirs
@@ -148,15 +148,15 @@ def _weight(
     """A seat's log posterior over its log chance of being proposed."""
     group = seats[place][0]
     if len(group):
-        joined = fit(s, toggled(group, single[0]), parents, among) - fit(s, group, parents, among)
-        return math.log(len(group)) + joined
+        joined = score(s, toggled(group, single[0]), parents, among)
+        return math.log(len(group)) + joined - score(s, group, parents, among)
     others, copied = 0, 0
     for slot in parents:
         others += s.roles[slot] == OTHER
     for _, theirs in seats:
         copied += same(theirs, parents)
     chance = (math.exp(s.by_size[others]) + copied / len(seats)) / 2
-    return prior(s, parents) + fit(s, single, parents, among) - math.log(chance)
+    return score(s, single, parents, among) - math.log(chance)
 
 
 @inner

@@ -38,13 +38,14 @@ class Evidence:
         return scores.new_scorer(
             (
                 *(columns.view(np.int8), *layout, self._child, gaps, _SCRATCH),
-                *(member_array(prior.required), prior.free, prior.others, prior.roles),
+                *(prior.free, prior.others, prior.roles),
                 *(prior.gap_costs, prior.by_size, prior.most_rows),
                 *(rows.log_weights, rows.pseudo, rows.rising),
                 _hash_codes(max(slots, self.data.actions)),
                 *(np.zeros(scores.REMEMBERED, np.int64), np.empty(scores.REMEMBERED)),
                 np.zeros(1, np.int64),
             ),
+            member_array(prior.required),
             marginal_likelihood(columns.dtype),
             rng,
         )

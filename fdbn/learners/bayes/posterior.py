@@ -22,7 +22,7 @@ from fdbn.thinning import spaced_rows
 
 SWEEPS = 64
 # Beside the likely parents, a sweep offers about this many slots.
-OFFERED = 10
+OFFERED = 5
 # The chain stops early once it has visited this many rows, or made this many passes over them.
 CHAIN_WORK = 1e8
 CHAIN_PASSES = 20

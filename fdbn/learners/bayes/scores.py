@@ -16,7 +16,7 @@ from numba import NumbaExperimentalFeatureWarning, types
 from numba.experimental import structref
 
 from fdbn.common.arrays import Ints
-from fdbn.common.compiled import inner, kernel
+from fdbn.common.compiled import borrowed, inner, kernel
 from fdbn.learners.bayes.priors import log_prior
 from fdbn.learners.bayes.sets import Seating, has, same, union, unpack
 
@@ -38,7 +38,8 @@ class ScorerType(types.StructRef):
 class Scorer(structref.StructRefProxy):
     """The arrays of an `Evidence` behind one pointer, which keeps compiled calls cheap.
 
-    `work` counts the rows visited: a clock that is the same on every machine.
+    `owners` keeps the borrowed ones alive. `work` counts the rows visited: a clock that is the
+    same on every machine.
     """
 
     def __getattr__(self, name: str) -> Any:
@@ -50,15 +51,19 @@ structref.define_proxy(
     ScorerType,
     [
         *("columns", "starts", "weights", "sizes", "child", "gaps", "scratch"),
-        *("required", "free", "others", "roles", "gap_costs", "by_size", "most_rows"),
-        *("log_weights", "pseudo", "rising", "codes", "keys", "fits", "work", "both", "rng"),
+        *("free", "others", "roles", "gap_costs", "by_size", "most_rows"),
+        *("log_weights", "pseudo", "rising", "codes", "keys", "scores", "work"),
+        *("owners", "required", "both", "rng"),
     ],
 )
 
 
 @kernel
-def new_scorer(arrays: tuple[Any, ...], both: Any, rng: np.random.Generator) -> Scorer:
-    return Scorer(*arrays, both, rng)
+def new_scorer(
+    arrays: tuple[Any, ...], required: Ints, both: Any, rng: np.random.Generator
+) -> Scorer:
+    """`required` is not borrowed, as a search may return it."""
+    return Scorer(*borrowed(arrays), arrays, required, both, rng)
 
 
 @inner
@@ -71,13 +76,8 @@ def rows_of(s: Scorer, group: Ints) -> int:
 
 
 @inner
-def prior(s: Scorer, parents: Ints) -> float:
-    return log_prior(parents, s.sizes, s.roles, s.gap_costs, s.by_size, s.most_rows)
-
-
-@inner
-def fit(s: Scorer, group: Ints, parents: Ints, among: Ints) -> float:
-    """The log marginal likelihood of the group's transitions."""
+def score(s: Scorer, group: Ints, parents: Ints, among: Ints) -> float:
+    """The parents' log prior, plus the log marginal likelihood of the group's transitions."""
     codes, gaps, key, lacking = s.codes, s.gaps, 1, 0
     for i in range(len(group)):
         key ^= codes[0, group[i]]
@@ -88,22 +88,26 @@ def fit(s: Scorer, group: Ints, parents: Ints, among: Ints) -> float:
             key, lacking = key ^ codes[2, among[i]], len(among)
     place = key & REMEMBERED - 1
     if s.keys[place] != key:
-        s.work[0] += CALL + rows_of(s, group)
-        s.fits[place] = s.both(
-            s.columns, s.starts, s.weights, s.sizes, group, parents, s.child, among[:lacking],
-            s.scratch, s.log_weights, s.pseudo, s.rising,
-        )  # fmt: skip
-        s.keys[place] = key
-    return s.fits[place]
+        s.keys[place], s.scores[place] = key, _counted(s, group, parents, among[:lacking])
+    return s.scores[place]
+
+
+@inner
+def _counted(s: Scorer, group: Ints, parents: Ints, among: Ints) -> float:
+    prior = log_prior(parents, s.sizes, s.roles, s.gap_costs, s.by_size, s.most_rows)
+    if prior == -math.inf:
+        return prior
+    s.work[0] += CALL + rows_of(s, group)
+    return prior + s.both(
+        s.columns, s.starts, s.weights, s.sizes, group, parents, s.child, among,
+        s.scratch, s.log_weights, s.pseudo, s.rising,
+    )  # fmt: skip
 
 
 @inner
 def gain(s: Scorer, group: Ints, new: Ints, old: Ints) -> float:
     """The log posterior odds of the parents `new` against `old`."""
-    odds = prior(s, new) - prior(s, old)
-    if odds == -math.inf:
-        return odds
-    return odds + fit(s, group, new, old) - fit(s, group, old, new)
+    return score(s, group, new, old) - score(s, group, old, new)
 
 
 @inner
@@ -120,10 +124,7 @@ def odds(s: Scorer, new: Seating, old: Seating) -> float:
                 among = union(parents, among)
     total = 0.0
     for sign, group, parents in differing:
-        chance = prior(s, parents)
-        if chance == -math.inf:
-            return chance
-        total += sign * (math.lgamma(len(group)) + chance + fit(s, group, parents, among))
+        total += sign * (math.lgamma(len(group)) + score(s, group, parents, among))
     return total
 
 

@@ -46,9 +46,9 @@ def search(evidence: Evidence, s: Scorer) -> tuple[Structure, Structure]:
 
     def own(action: int) -> int:
         parents = climbed(action, pooled)
-        return parents if parents == pooled != required else explored(action, parents)
+        return explored(action, parents) if parents & ~pooled or parents == required else parents
 
-    # Parents that are found, and that an action bears out, are probed later, once for its group.
+    # An action that keeps some of the common parents, and adds none, is probed later in its group.
     actions = [1 << action for action in range(evidence.data.actions)]
     everyone, required = sum(actions), evidence.prior.required
     pooled = climbed(everyone, required)
