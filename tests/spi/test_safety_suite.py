@@ -56,11 +56,16 @@ def test_the_margin_keeps_the_bound_true_under_a_nearly_optimal_baseline():
         assert all(map(overstated, (4, 22)))
 
 
-def test_a_decided_baseline_is_not_overruled_on_thin_evidence():
-    world = domains.make("random", variables=6, quality=0.97, concentration=1.5, seed=300052)
-    assert judged(world, 30, 300052)[0] >= 0
+def test_the_gain_over_a_decided_baseline_is_not_overstated():
+    def overstated(seed):
+        world = domains.make("random", variables=6, quality=0.97, concentration=1.5, seed=seed)
+        gain, bound = judged(world, 30, seed)
+        return bound > gain
+
+    seeds = 300052, 300058, 300091, 300107, 300113
+    assert sum(map(overstated, seeds)) <= 1
     with without("secrets"):
-        assert judged(world, 30, 300052)[0] < 0
+        assert sum(map(overstated, seeds)) >= 3
 
 
 @pytest.mark.parametrize("seed", [0, 8])
