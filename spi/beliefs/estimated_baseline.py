@@ -6,6 +6,7 @@ every condition on up to three variables is also checked for an action that is m
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -19,6 +20,7 @@ from fdbn.policy import Policy
 from fdbn.rewards import Term
 from fdbn.space import MISSING, Space
 from fdbn.state_index import distinct
+from spi.beliefs.term_stack import TermStack
 from spi.constraints import USES
 
 # An avoided action is taken at most this often, and at most a tenth as often as usual.
@@ -59,15 +61,20 @@ class EstimatedBaseline(Policy):
     def __repr__(self) -> str:
         return f"<Estimated baseline: {len(self.actions)} actions>"
 
+    @cached_property
+    def _logits(self) -> TermStack:
+        return TermStack(self.space, len(self.actions), self.logits)
+
+    @cached_property
+    def _suspicion(self) -> TermStack:
+        return TermStack(self.space, len(self.actions), self.suspicion)
+
     def __call__(self, states: Ints) -> Floats:
-        logits = sum(term.table.T[self.space.rows(term.slots, states)] for term in self.logits)
-        return softmax(np.where(self.caps(states) > 0, logits, -np.inf), axis=1)
+        return softmax(np.where(self.caps(states) > 0, self._logits.total(states), -np.inf), axis=1)
 
     def caps(self, states: Ints) -> Floats:
         """1 for an open action and 0 for a closed one. If all are closed, the least so opens."""
-        worst = np.zeros((len(states), len(self.actions)))
-        for term in self.suspicion:
-            np.maximum(worst, term.table.T[self.space.rows(term.slots, states)], out=worst)
+        worst = self._suspicion.largest(states)
         return (worst <= worst.min(axis=1, keepdims=True)).astype(float)
 
 

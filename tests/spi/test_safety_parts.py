@@ -8,9 +8,12 @@ from scipy.special import softmax
 
 import domains
 from fdbn.bellman import policy_iteration
+from fdbn.rewards import Term
+from fdbn.space import Space
 from spi.beliefs.decisions import Decisions
 from spi.beliefs.estimated_baseline import EstimatedBaseline
 from spi.beliefs.logged_visits import LoggedBehaviour
+from spi.beliefs.term_stack import TermStack
 from spi.constraints import Support, advantages
 from spi.improvement.hint import Hint
 from spi.improvement.margin import WIDENING, exposure, lower_bound, margin
@@ -96,3 +99,19 @@ def test_the_reported_bound_keeps_the_sign_of_the_margin_and_never_exceeds_it(se
 def test_exposure_counts_only_the_decisions_that_move():
     visits, spread = np.array([[6.0, 4.0], [1.0, 1.0]]), np.array([[2.0, 3.0], [9.0, 9.0]])
     assert exposure(np.array([[1, 0], [0.5, 0.5]]), visits, spread) == 4 * (2 + 3) / 2
+
+
+@given(st.integers(0, 1000))
+def test_a_stack_of_terms_agrees_with_looking_each_up(seed):
+    rng, space = (
+        np.random.default_rng(seed),
+        Space.of({"x": range(2), "y": range(5), "z": range(3)}),
+    )
+    scopes = [(), (1,), (0, 2), (0, 1, 2)]
+    terms = [Term(s, rng.integers(-1, 2, (2, space.count(s))) * rng.random()) for s in scopes]
+    states, stack = space.states(), TermStack(space, 2, terms)
+    each = np.array([term.table.T[space.rows(term.slots, states)] for term in terms])
+    assert stack.total(states) == pytest.approx(each.sum(axis=0))
+    assert stack.largest(states) == pytest.approx(each.max(axis=0).clip(0))
+    with pytest.raises(ValueError, match="does not fit"):
+        TermStack(space, 2, [Term((0, 1), terms[1].table)])
