@@ -173,11 +173,16 @@ def screened_pairs(found: Selection, target: Floats, least: float = 6) -> list[t
         np.isin(expansion.shape, (LINE, LABEL)) & ~np.isin(expansion.column, list(design.single))
     )
     sums = np.zeros((2, design.actions, len(picks), len(picks)))
+    # A screen needs few digits, and no unit.
+    residual = (residual / (np.abs(residual).max(initial=0) or 1)).astype(np.float32)
+    picked = design.features.T[picks].astype(np.float32)
     for action in range(design.actions):
         rows = np.flatnonzero((design.action == action) & (design.weight > 0))
-        lines = design.features[np.ix_(rows, picks)]
-        sums[0, action] = (lines.T * residual[rows]) @ lines
-        sums[1, action] = (lines.T * residual[rows]) ** 2 @ lines**2
+        lines = picked.take(rows, axis=1)
+        weighed = lines * residual[rows]
+        sums[0, action] = weighed @ lines.T
+        weighed *= lines
+        sums[1, action] = weighed @ weighed.T
     signal, noise = (np.tensordot(design.contrasts**k, sums[k - 1], (0, 0)) for k in (1, 2))
     column = expansion.column[picks]
     score = (signal**2 / (noise + 1e-300)).max(axis=0) * (column[:, None] < column)
