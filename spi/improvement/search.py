@@ -15,8 +15,9 @@ from spi.improvement.picking import Leads
 # Fitted Q from bold to careful: the standard errors by which an action must lead, and the least
 # part of its usual chance that it must have. Rare choices make most of the check's noise.
 LADDER = ((0.5, 0.0), (1.0, 0.3))
-# A policy that leads so far from the log that few episodes speak for it is tried in part.
-FEW, PART = 8, 0.2
+# A policy that leads so far from the log that few episodes speak for it, or only a sliver of
+# them, is tried in part.
+FEW, SLIVER, PART = 8, 0.02, 0.2
 # Fitted Q displaces the networks' policy if the log puts it ahead with this confidence.
 AHEAD = 0.7
 # Simulating the networks is slow, and pays only if actions steer at least this many variables.
@@ -74,7 +75,8 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
             return tried[found.accepted and bool(lead.sum() > found.check.reach(AHEAD, lead))]
         if found.accepted:
             return tried[-1]
-    if found.check.clusters < FEW and not checker.beliefs.limits:
+    few = max(FEW, SLIVER * len(found.check.parts))
+    if found.check.clusters < few and not checker.beliefs.limits:
         fitted = FittedQ(checker, *LADDER[0], PART)
         tried.append(Attempt(certify([fitted.fit()], checker, None, standard), None, fitted))
     hopeful = [a for a in tried if a.certificate.model_gain > a.certificate.rounding]

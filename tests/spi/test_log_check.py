@@ -329,3 +329,20 @@ def test_weights_that_end_too_many_episodes_do_not_hide_a_gain(monkeypatch):
     assert gain > result.summary["improvement_lower_bound"] > 0
     monkeypatch.setattr("spi.evaluation.logged.LogEstimate.endings", 1)
     assert spi.improve(table).summary["verdict"] == "keep-baseline"
+
+
+def test_a_gain_among_many_actions_is_taken_in_part(monkeypatch):
+    rng, episodes, steps, actions = np.random.default_rng(0), 1500, 8, 30
+    mood = np.cumsum(rng.normal(size=(episodes, steps)) / 3, axis=1) + normal(rng, (episodes, 1))
+    taken, effects = rng.integers(actions, size=mood.shape), rng.normal(size=actions)
+    left = rng.random(mood.shape) < 0.05
+    columns = {"mood": mood, "reward": effects[taken] * mood + rng.normal(size=mood.shape)}
+    columns |= {"action": taken, "terminated": left, "episode": np.indices(mood.shape)[0]}
+    log = pd.DataFrame({k: v[left.cumsum(axis=1) - left == 0] for k, v in columns.items()})
+    result = spi.improve(log)
+    chances = result.policy.probabilities(log).to_numpy()
+    assert chances[:, -1].mean() > 0.79
+    lead = (chances[:, :-1] @ (effects - effects.mean()) * log.mood).mean()
+    assert 0 < result.summary["improvement_lower_bound"] < lead / (1 - 0.99 * 0.95)
+    monkeypatch.setattr("spi.improvement.search.SLIVER", 0)
+    assert spi.improve(log).summary["verdict"] == "keep-baseline"
