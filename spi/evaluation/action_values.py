@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from fdbn.common.arrays import Bools, Floats, Ints
-from fdbn.learners.regression import Design, Selection, Surface, regress, select, with_pairs
+from fdbn.learners.regression import Selection, Surface, regress, select, with_pairs
 from fdbn.learners.regression.expansion import rows_of
 from fdbn.policy import completed
 from spi.evaluation.outcomes import Outcomes
@@ -68,7 +68,6 @@ class ValueFit:
             outcomes.design(self.rows, outcomes.worth), self.sample.reward[self.rows], outcomes.kept
         )
         self._found: list[Selection] = []
-        self._own: dict[int, Design] = {}
 
     def run(self, choice: Choice, price: Floats | None = None) -> Values:
         """The values of following `choice`, if each action costs its `price` (action,) as well."""
@@ -153,9 +152,7 @@ class ValueFit:
 
     def _difference(self, found: Selection, target: Floats, own: Ints, left: int) -> Surface:
         """What the `own` rows of one step add to the fit of all steps."""
-        if left not in self._own:
-            self._own[left] = found.design.take(own)
-        design = self._own[left]
+        design = found.design.take(own)
         residual = (
             target[own] - found.surface()(design.features)[np.arange(len(own)), design.action]
         )
