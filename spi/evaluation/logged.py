@@ -35,6 +35,8 @@ LOPSIDED = 3
 LEAST_FREEDOM = 0.5
 # An error is a rare one as far as it passes this many spreads, and all but this many others.
 USUAL, OTHERS = 4, 10
+# It is added at the weight of this rank. The very heaviest may be one freak row.
+HEAVY = 3
 # Weights that let fewer episodes end than this have missed the policy, and are not scaled further.
 LEAST_ENDINGS = 0.5
 # The ratio of visits is shrunk towards 1, which would let a policy pass its caps.
@@ -151,8 +153,7 @@ class LogEstimate:
             rows = self.sample.action == action
             errors, weights = np.sort(sign * self.error[rows]), (sign * moved[rows]).clip(0)
             rare = errors[-1] - max(USUAL * errors.std(), errors[-OTHERS - 1 :][0])
-            heavy = (weights**4).sum() / max((weights**3).sum(), 1e-300)
-            shock = max(shock, float(rare * heavy))
+            shock = max(shock, float(rare * np.sort(weights)[-HEAVY:][0]))
         return shock
 
     def reach(self, confidence: float, parts: Floats | None = None) -> float:

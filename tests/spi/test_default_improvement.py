@@ -214,6 +214,13 @@ def test_sepsis(shared_data, log, tables, least):
     assert true_gap(folder, policy) > least
 
 
+def test_one_freak_weight_does_not_void_a_plain_gain(shared_data, monkeypatch):
+    files = [shared_data / "sepsis" / n for n in ("log_2000.csv.gz", "baseline.csv", "rewards.csv")]
+    assert true_gap(files[0].parent, spi.improve(*files, planner="exact").policy) > 0.97
+    monkeypatch.setattr("spi.evaluation.logged.HEAVY", 1)
+    assert spi.improve(*files, planner="exact").summary["verdict"] == "keep-baseline"
+
+
 def test_wear_is_not_taken_to_stop_where_the_log_does():
     rng, records = np.random.default_rng(0), []
     for machine in range(200):
