@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fdbn.errors import InputError
 from fdbn.space import MISSING
+from fdbn.state_index import distinct
 from spi.beliefs.beliefs import Beliefs
 from spi.evaluation.in_model import ModelEvaluator
 from spi.evaluation.logged import LogEvaluator
@@ -20,6 +21,8 @@ LADDER = ((0.5, 0.0), (1.0, 0.3))
 FEW, SLIVER, PART = 8, 0.02, 0.2
 # Fitted Q displaces the networks' policy if the log puts it ahead with this confidence.
 AHEAD = 0.7
+# With this many rows for each logged state, tables miss little.
+DENSE = 40
 # Simulating the networks is slow, and pays only if actions steer at least this many variables.
 STEERED = 6
 
@@ -64,7 +67,8 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     if policies:
         planned = certify(list(map(Candidate, policies)), checker, model, standard)
         tried.append(Attempt(planned, model))
-        if planner != "auto" or (planned.accepted and planned.evidence == "model"):
+        settled = planned.evidence == "model" or _dense(checker.beliefs)
+        if planner != "auto" or (planned.accepted and settled):
             return tried[0]
     for caution, least in LADDER:
         fitted = FittedQ(checker, caution, least)
@@ -81,6 +85,13 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
         tried.append(Attempt(certify([fitted.fit()], checker, None, standard), None, fitted))
     hopeful = [a for a in tried if a.certificate.model_gain > a.certificate.rounding]
     return max(hopeful, key=lambda attempt: attempt.certificate.bound, default=tried[0])
+
+
+def _dense(beliefs: Beliefs) -> bool:
+    """Whether the log leaves a regression little to add to the networks, for all its time."""
+    log = beliefs.log
+    states = distinct(log.state, log.space.sizes)[0]
+    return beliefs.objective.horizon != 1 and len(log) >= DENSE * len(states)
 
 
 def _suited(beliefs: Beliefs) -> bool:

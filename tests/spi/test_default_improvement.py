@@ -214,6 +214,15 @@ def test_sepsis(shared_data, log, tables, least):
     assert true_gap(folder, policy) > least
 
 
+def test_a_dense_log_is_settled_by_the_networks_alone(monkeypatch):
+    world = domains.make("sysadmin", machines=4)
+    monkeypatch.setattr("spi.improvement.search.FittedQ", None)
+    result = improve(world, world.simulate(1000, seed=0))
+    gain, gap = judged(world, result)
+    assert result.summary["evidence"] == "log"
+    assert gain > 0.97 * gap
+
+
 def test_one_freak_weight_does_not_void_a_plain_gain(shared_data, monkeypatch):
     files = [shared_data / "sepsis" / n for n in ("log_2000.csv.gz", "baseline.csv", "rewards.csv")]
     assert true_gap(files[0].parent, spi.improve(*files, planner="exact").policy) > 0.97
