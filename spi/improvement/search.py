@@ -23,6 +23,7 @@ FEW, SLIVER, PART = 8, 0.02, 0.2
 AHEAD = 0.7
 # With this many rows for each logged state, tables miss little.
 DENSE = 40
+BORNE_OUT = 0.5
 # Simulating the networks is slow, and pays only if actions steer at least this many variables.
 STEERED = 6
 
@@ -67,7 +68,7 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     if policies:
         planned = certify(list(map(Candidate, policies)), checker, model, standard)
         tried.append(Attempt(planned, model))
-        settled = planned.evidence == "model" or _dense(checker.beliefs)
+        settled = planned.evidence == "model" or _confirmed(planned, checker.beliefs)
         if planner != "auto" or (planned.accepted and settled):
             return tried[0]
     for caution, least in LADDER:
@@ -87,11 +88,15 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     return max(hopeful, key=lambda attempt: attempt.certificate.bound, default=tried[0])
 
 
-def _dense(beliefs: Beliefs) -> bool:
-    """Whether the log leaves a regression little to add to the networks, for all its time."""
+def _confirmed(planned: Certificate, beliefs: Beliefs) -> bool:
+    """Whether a dense log bears out most of the networks' claim, so fitted Q has little to add.
+
+    A loose bound may hide a rare trap that the networks missed, and that fitted Q would see.
+    """
+    if beliefs.objective.horizon == 1 or planned.bound < BORNE_OUT * planned.model_gain:
+        return False
     log = beliefs.log
-    states = distinct(log.state, log.space.sizes)[0]
-    return beliefs.objective.horizon != 1 and len(log) >= DENSE * len(states)
+    return len(log) >= DENSE * len(distinct(log.state, log.space.sizes)[0])
 
 
 def _suited(beliefs: Beliefs) -> bool:

@@ -14,9 +14,10 @@ from fdbn.space import CODE, Space
 from tests.benchmarks.left_out import without
 
 
-def judged(world, episodes, seed):
+def judged(world, episodes, seed, alone=False):
     """The true gain, and the bound that was claimed for it."""
-    result = spi.improve(world.simulate(episodes, seed), world.baseline, world.rewards)
+    tables = () if alone else (world.baseline, world.rewards)
+    result = spi.improve(world.simulate(episodes, seed), *tables)
     problem = world.tabular
     today = world.baseline(problem.states)
     chances = completed(result.policy(problem.states), today)
@@ -74,3 +75,11 @@ def test_the_hedge_keeps_a_policy_from_walking_into_a_wall_for_ever(seed):
     assert gain > bound > 0
     with without("hedge"):
         assert judged(maze(seed), 10, seed)[0] < gain / 2
+
+
+def test_a_loosely_confirmed_plan_gets_a_second_opinion(monkeypatch):
+    world = domains.make("trap", conditions=3, chance=0.01, seed=100_034)
+    gain, bound = judged(world, 1000, 100_034, alone=True)
+    assert gain > bound > 0
+    monkeypatch.setattr("spi.improvement.search.BORNE_OUT", 0)
+    assert judged(world, 1000, 100_034, alone=True)[0] < 0
