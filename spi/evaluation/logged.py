@@ -63,7 +63,7 @@ class LogEstimate:
 
     @cached_property
     def own(self) -> Floats:
-        return self.chances[np.arange(len(self.sample)), self.sample.action] / self.chance
+        return _own_ratio(self.sample, self.chances, self.chance)
 
     @cached_property
     def w(self) -> Floats:
@@ -173,6 +173,11 @@ class LogEstimate:
         return float(WIDENING * stdtrit(freedom, confidence) * error)
 
 
+def _own_ratio(sample: Decisions, chances: Floats, chance: Floats) -> Floats:
+    """The policy's `chances` of the logged actions, over the `chance` that those had."""
+    return chances[np.arange(len(sample)), sample.action] / chance
+
+
 def errors(sample: Decisions, reward: Floats, values: Floats, q: Floats) -> Floats:
     """Q(s, a), V(s) − Q(s, a) and δ by decision, from `values` (situation,) and `q`."""
     taken = q[np.arange(len(sample)), sample.action]
@@ -225,7 +230,7 @@ class LogEvaluator:
         chances, parts = np.empty((n, outcomes.done.shape[1])), np.empty((5, n))
         for fold in track(folds, "Checking against the log"):
             own = fold.chances[:n]
-            moved = own[np.arange(n), sample.action] / outcomes.chance + deferred(own) - 1
+            moved = _own_ratio(sample, own, outcomes.chance) + deferred(own) - 1
             flow: tuple[Floats, Floats] = np.ones(n), sample.weight
             if sample.going.any():
                 terms = products(

@@ -68,8 +68,7 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     if policies:
         planned = certify(list(map(Candidate, policies)), checker, model, standard)
         tried.append(Attempt(planned, model))
-        settled = planned.evidence == "model" or _confirmed(planned, checker.beliefs)
-        if planner != "auto" or (planned.accepted and settled):
+        if planner != "auto" or (planned.accepted and _settled(planned, checker.beliefs)):
             return tried[0]
     for caution, least in LADDER:
         fitted = FittedQ(checker, caution, least)
@@ -88,11 +87,13 @@ def search(checker: LogEvaluator, planner: str, standard: Standard) -> Attempt:
     return max(hopeful, key=lambda attempt: attempt.certificate.bound, default=tried[0])
 
 
-def _confirmed(planned: Certificate, beliefs: Beliefs) -> bool:
-    """Whether a dense log bears out most of the networks' claim, so fitted Q has little to add.
+def _settled(planned: Certificate, beliefs: Beliefs) -> bool:
+    """Whether fitted Q has little to add: the log is small, or dense and bears out the claim.
 
     A loose bound may hide a rare trap that the networks missed, and that fitted Q would see.
     """
+    if planned.evidence == "model":
+        return True
     if beliefs.objective.horizon == 1 or planned.bound < BORNE_OUT * planned.model_gain:
         return False
     log = beliefs.log
